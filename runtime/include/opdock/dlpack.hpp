@@ -1,0 +1,24 @@
+// Exchanging tensors with other libraries, without a copy.
+#pragma once
+
+#include <opdock/tensor.hpp>
+
+struct DLManagedTensorVersioned;
+struct DLManagedTensor;
+
+namespace opdock {
+
+/// Takes ownership, even on failure. The producer must have ordered its work before the current
+/// stream. CPU memory that is not aligned to the element's size is copied, and then read-only.
+Tensor from_dlpack(DLManagedTensorVersioned* managed);
+Tensor from_dlpack(DLManagedTensor* managed);
+
+/// The caller owns the result. Work on `consumer` is ordered after that on the current stream, and
+/// the memory is not reused before `consumer` is done with it.
+DLManagedTensorVersioned* to_dlpack(const Tensor& tensor, Stream consumer);
+DLManagedTensor* to_legacy_dlpack(const Tensor& tensor, Stream consumer);
+
+/// The DLDevice that those give.
+OpdockDevice dlpack_device(Device device);
+
+}  // namespace opdock

@@ -1,0 +1,17 @@
+// Pieces of error messages that every layer needs.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace opdock {
+
+/// "[2,3]"; a size that the kernel decides shows as "?".
+std::string format_shape(std::span<const int64_t> shape);
+
+/// "; did you mean 'x'?" for the nearest of `known`, or "" when none is near.
+std::string suggestion(std::string_view name, std::span<const std::string> known);
+
+}  // namespace opdock
