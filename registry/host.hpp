@@ -34,4 +34,20 @@ std::string_view isa_name(uint32_t isa);
 /// `op` is empty.
 [[noreturn]] void throw_plugin_error(OpdockStatus status, std::string_view op);
 
+const char* thread_error_text();
+
+/// Inside a catch block: makes the exception's message the thread's error text.
+OpdockStatus status_of_current_exception() noexcept;
+
+/// The boundary between C++ and a caller in C.
+template <class Work>
+OpdockStatus to_status(const Work& work) noexcept {
+  try {
+    work();
+    return OPDOCK_OK;
+  } catch (...) {
+    return status_of_current_exception();
+  }
+}
+
 }  // namespace opdock

@@ -29,7 +29,9 @@ struct Plugin {
   std::filesystem::path path;
   PluginSchema schema;
   std::vector<Op> ops;
+  std::map<std::string_view, const Op*> ops_by_name;
 
+  /// Null when the plugin has no such op.
   const Op* find(std::string_view op_name) const;
 };
 
@@ -54,6 +56,9 @@ void unload_plugin(const Plugin& plugin);
 /// "Op" or "plugin::Op". Loads a plugin from the search path when the name is there.
 const Op& find_op(std::string_view name);
 
+/// An op of the shipped core_ops, by its plain name. No other plugin can take its place.
+const Op& find_core_op(std::string_view name);
+
 /// The op that a formula of `plugin` means by `name`: its own, or else that of core_ops.
 const Op& find_op_for_formula(const Plugin& plugin, std::string_view name);
 
@@ -68,7 +73,7 @@ struct PluginEntry {
   std::string problem;                   // why it is
 };
 
-/// Runs no plugin code.
+/// By rank. Runs no plugin code.
 std::vector<PluginEntry> list_plugins();
 
 /// The folders and files of OPDOCK_PATH, those added below, then the shipped plugins' folder.
