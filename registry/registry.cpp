@@ -73,7 +73,11 @@ class Registry {
   }
 
   const Plugin& load_core() {
-    if (!core.load()) core.store(&map(core_file().path()));
+    if (!core.load()) {
+      const fs::path& path = core_file().path();
+      const ActivePlugin* known = active_from(path);
+      core.store(known ? known->plugin : activate(path, PluginRank::shipped).plugin);
+    }
     return *core.load();
   }
 
