@@ -1,0 +1,5 @@
+add_library(stand_in_rules OBJECT stand_in_test.cpp)
+target_compile_options(stand_in_rules PRIVATE -O0)
+target_link_libraries(stand_in_rules PRIVATE opdock_internal GTest::gtest)
+opdock_add_test(stand_in_8_test LIBRARIES stand_in_rules stand_in_8_opapi)
+opdock_add_test(stand_in_9_test LIBRARIES stand_in_rules stand_in_9_opapi_math stand_in_9_opapi_nn)

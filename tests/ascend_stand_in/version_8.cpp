@@ -1,0 +1,3 @@
+#include "machine.hpp"
+
+const int stand_in::major_version = 8;
