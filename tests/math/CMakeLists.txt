@@ -1,0 +1,14 @@
+# The loops are compiled as a plugin's are, so the tests see vectorised code.
+add_library(math_functions STATIC functions.cpp)
+target_compile_options(math_functions PRIVATE -O3 -fno-math-errno -fno-trapping-math)
+target_link_libraries(math_functions PRIVATE opdock_internal opdock_sdk)
+
+opdock_add_test(math_test SOURCES accuracy_test.cpp exact_test.cpp
+  LIBRARIES math_functions opdock_sdk)
+
+# Takes minutes: `./dev test math`.
+add_executable(every_float EXCLUDE_FROM_ALL every_float.cpp)
+set_target_properties(every_float PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+target_link_libraries(every_float PRIVATE math_functions opdock_internal TBB::tbb)
+add_custom_target(check_every_float COMMAND every_float USES_TERMINAL)

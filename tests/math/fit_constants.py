@@ -1,0 +1,54 @@
+"""Prints the constants of sdk/include/opdock/math/. Needs mpmath."""
+
+from collections.abc import Callable
+
+import mpmath as mp
+
+mp.mp.prec = 400
+
+
+def fit(name: str, function: Callable, low: float, high: float, terms: int, digits: int) -> None:
+    """A Chebyshev fit, which is within a small factor of the best one; the constant comes first."""
+    coefficients, error = mp.chebyfit(function, [low, high], terms, error=True)
+    print(f"{name}, error {mp.nstr(error, 2)}:")
+    print(", ".join(mp.nstr(c, digits) for c in reversed(coefficients)))
+
+
+def exp_tail(r):
+    return mp.hyp1f1(1, 3, r) / 2  # (e^r - 1 - r) / r^2
+
+
+def log_tail(z):
+    return 2 * mp.hyp2f1(1, 1.5, 2.5, z) / 3  # (2 atanh(s) / s - 2) / z, where z = s^2
+
+
+def erf_tail(z):
+    return 2 / mp.sqrt(mp.pi) * mp.hyp1f1(0.5, 1.5, -z) - 1  # erf(x) / x - 1, where z = x^2
+
+
+def erfc_tail(centre):
+    def tail(q):  # q = (x - centre) / (x + centre)
+        x = centre * (1 + q) / (1 - q)
+        return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1
+
+    return tail
+
+
+def print_inverse_pi(exponent: int) -> None:
+    """The bits of 1/pi that do not give an even integer when multiplied by m * 2^exponent."""
+    value = mp.fmod(1 / mp.pi, mp.ldexp(1, 1 - exponent))
+    high = mp.fadd(value, 0, prec=53, rounding="d")
+    print(f"1/pi from 2^{exponent + 23}: {float(high).hex()}, {float(value - high).hex()}")
+
+
+fit("exp float", exp_tail, -0.3467, 0.3467, 5, 9)
+fit("exp double", exp_tail, -0.3467, 0.3467, 10, 17)
+fit("log float", log_tail, 0, 0.02944, 3, 9)
+fit("log double", log_tail, 0, 0.02944, 7, 17)
+fit("erf float", erf_tail, 0, 1, 7, 9)
+fit("erf double", erf_tail, 0, 1, 12, 17)
+fit("erfc float", erfc_tail(2), -1, 8.1 / 12.1, 10, 9)
+fit("erfc double", erfc_tail(4), -1, 23.3 / 31.3, 22, 17)
+fit("sin(pi r) / r", lambda z: mp.pi * mp.sincpi(mp.sqrt(z)), 0, 0.505**2, 5, 17)
+for first_exponent in (0, 21, 42, 63, 84):
+    print_inverse_pi(first_exponent)
