@@ -39,6 +39,10 @@ struct Expr {
   std::string name;                   // of a name or a callee, which may be `plugin::Op`
   std::vector<Expr> operands;         // items, operands, or positional then keyword arguments
   std::vector<std::string> keywords;  // the names of a call's last operands
+
+  /// In `a + b - c` and `a < b <= c`, the operators after `op`, each with one more operand. A long
+  /// sum is thus one level deep.
+  std::vector<Operator> chained;
 };
 
 /// An expression with what an error message needs to point at it.
@@ -51,8 +55,8 @@ struct Expression {
 /// Throws a value error that gives the column.
 Expr parse_expression(std::string_view text);
 
-/// The names in `expr`, each once. With `values_only`, a name is left out where only its shape or
-/// dtype is read, as in `shape(x)` or the second argument of `sum_to`.
+/// The names in `expr`, each once, but for those of dtypes. With `values_only`, a name is left out
+/// where only its shape or dtype is read, as in `shape(x)` or the second argument of `sum_to`.
 std::vector<std::string> names_in(const Expr& expr, bool values_only = false);
 
 /// The ops that `expr` calls by name, each once; built-in functions are left out.

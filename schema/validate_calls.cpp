@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "schema/read.hpp"
+#include "schema/syntax.hpp"
+
+namespace opdock {
+namespace {
+
+struct Call {
+  size_t callee;
+  const Expression* formula;
+};
+
+class CallChecker {
+ public:
+  explicit CallChecker(const PluginSchema& plugin) : plugin_(plugin), calls_(plugin.ops.size()) {
+    for (size_t i = 0; i < plugin.ops.size(); ++i) places_.emplace(plugin.ops[i].name, i);
+  }
+
+  void check() {
+    for (size_t i = 0; i < plugin_.ops.size(); ++i) {
+      for (const ArgSchema& output : plugin_.ops[i].outputs) {
+        if (output.formula) collect(output.formula->root, *output.formula, calls_[i]);
+      }
+      std::vector<Call> may_recur;
+      for (const ArgSchema& input : plugin_.ops[i].inputs) {
+        if (input.gradient) collect(input.gradient->root, *input.gradient, may_recur);
+      }
+    }
+    check_for_cycles();
+  }
+
+ private:
+  enum class Mark : uint8_t { unseen, open, done };
+
+  struct Frame {
+    size_t op;
+    size_t next_call = 0;
+  };
+
+  std::optional<size_t> find_own_op(std::string_view name) const {
+    if (find_builtin(name)) return std::nullopt;
+    if (name.starts_with(plugin_.name + "::")) name.remove_prefix(plugin_.name.size() + 2);
+    const auto found = places_.find(name);
+    if (found == places_.end()) return std::nullopt;
+    return found->second;
+  }
+
+  static void check_keywords(const Expr& call, const OpSchema& callee, const std::string& path) {
+    for (const std::string& keyword : call.keywords) {
+      if (index_of(callee.attrs, keyword) >= 0 || index_of(callee.inputs, keyword) >= 0) continue;
+      json::refuse_at(path, fmt::format("{} has no attribute '{}'{}", callee.name, excerpt(keyword),
+                                        suggestion(keyword, names_of(callee.attrs))));
+    }
+  }
+
+  void collect(const Expr& expr, const Expression& formula, std::vector<Call>& calls) const {
+    for (const Expr& operand : expr.operands) collect(operand, formula, calls);
+    if (expr.kind != Expr::Kind::call) return;
+    if (const auto callee = find_own_op(expr.name)) {
+      check_keywords(expr, plugin_.ops[*callee], formula.path);
+      calls.push_back({*callee, &formula});
+    }
+  }
+
+  [[noreturn]] void refuse_cycle(const std::vector<Frame>& stack, const Call& call) const {
+    const std::string& name = plugin_.ops[call.callee].name;
+    std::string route;
+    for (const Frame& frame : stack) {
+      if (frame.op == call.callee || !route.empty()) route += plugin_.ops[frame.op].name + " -> ";
+    }
+    json::refuse_at(call.formula->path,
+                    fmt::format("the formula of {0} refers to itself ({1}); a built-in op of that "
+                                "name is written core_ops::{0}",
+                                name, excerpt(route + name)));
+  }
+
+  // A depth-first search with a stack of its own, since a chain may be thousands of ops long.
+  void check_for_cycles() const {
+    std::vector<Mark> marks(calls_.size(), Mark::unseen);
+    for (size_t start = 0; start < calls_.size(); ++start) {
+      if (marks[start] == Mark::done) continue;
+      std::vector<Frame> stack = {{start}};
+      while (!stack.empty()) {
+        Frame& frame = stack.back();
+        marks[frame.op] = Mark::open;
+        if (frame.next_call == calls_[frame.op].size()) {
+          marks[frame.op] = Mark::done;
+          stack.pop_back();
+          continue;
+        }
+        const Call& call = calls_[frame.op][frame.next_call++];
+        if (marks[call.callee] == Mark::open) refuse_cycle(stack, call);
+        if (marks[call.callee] == Mark::unseen) stack.push_back({call.callee});
+      }
+    }
+  }
+
+  const PluginSchema& plugin_;
+  std::unordered_map<std::string_view, size_t> places_;
+  std::vector<std::vector<Call>> calls_;  // per op, those that its formulas make
+};
+
+}  // namespace
+
+void validate_calls(const PluginSchema& plugin) { CallChecker(plugin).check(); }
+
+}  // namespace opdock
