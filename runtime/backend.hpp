@@ -68,6 +68,7 @@ class Backend {
 struct BackendFactory {
   DeviceReport (*probe)();
   std::unique_ptr<Backend> (*open)(int index);
+  void (*close)() noexcept = nullptr;  // for `close_devices`, where the vendor's library needs it
 };
 
 extern const BackendFactory cpu_factory, cuda_factory, ascend_factory;

@@ -8,6 +8,7 @@ add_library(stand_in_runtime OBJECT machine.cpp contexts.cpp streams.cpp memory.
 add_library(stand_in_base OBJECT numbers.cpp descriptors.cpp plan.cpp views.cpp)
 add_library(stand_in_math OBJECT elementwise_operators.cpp layout_operators.cpp)
 add_library(stand_in_nn OBJECT nn_operators.cpp)
+add_library(stand_in_newer OBJECT newer_operators.cpp)
 # Most of the time goes into parsing the standard headers.
 set_target_properties(stand_in_runtime stand_in_base stand_in_math PROPERTIES UNITY_BUILD ON)
 
@@ -27,9 +28,12 @@ set(lib "${home}/lib64")
 add_stand_in_library(9 acl_rt "${lib}" SOURCES version_9.cpp OBJECTS stand_in_runtime)
 add_stand_in_library(9 nnopbase "${lib}" OBJECTS stand_in_base NEEDS acl_rt)
 add_stand_in_library(9 opapi_math "${lib}"
-  SOURCES newer_operators.cpp OBJECTS stand_in_math NEEDS nnopbase)
+  SOURCES operator_library.cpp OBJECTS stand_in_math stand_in_newer NEEDS nnopbase)
 add_stand_in_library(9 opapi_nn "${lib}" OBJECTS stand_in_nn NEEDS nnopbase)
-add_stand_in_library(9 opapi "${lib}" SOURCES retired_library.cpp NEEDS acl_rt)
+add_stand_in_library(9 opapi "${lib}"
+  SOURCES operator_library.cpp OBJECTS stand_in_math stand_in_newer stand_in_nn NEEDS nnopbase)
+target_compile_definitions(stand_in_9_opapi_math PRIVATE STAND_IN_IS_SPLIT_LIBRARY=true)
+target_compile_definitions(stand_in_9_opapi PRIVATE STAND_IN_IS_SPLIT_LIBRARY=false)
 add_stand_in_library(9 cust_opapi "${home}/opp/vendors/example/op_api/lib"
   SOURCES custom_operators.cpp NEEDS nnopbase)
 

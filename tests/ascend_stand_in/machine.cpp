@@ -103,6 +103,14 @@ bool take_injected(const char* step) {
   return count > 0 && count--;
 }
 
+void note_operator_library(bool is_split) {
+  guarded_in_any_phase("dlopen", [&] {
+    static bool loaded[2] = {};
+    loaded[is_split] = true;
+    if (loaded[!is_split]) fail(violation, "libopapi.so is mixed with libopapi_math.so");
+  });
+}
+
 void finalize() {
   if (machine().phase == Machine::Phase::fresh) fail(violation, "called before aclInit");
   if (machine().phase == Machine::Phase::finalized) fail(repeated_finalize, "already finalised");

@@ -121,6 +121,9 @@ Status guarded(const char* function, const std::function<void()>& body);
 /// Uses up one injected fault of this kind, if there is one.
 bool take_injected(const char* step);
 
+/// Counts a violation once both libopapi.so and a split operator library are loaded.
+void note_operator_library(bool is_split);
+
 /// Ends the machine's life, and fails if anything is left over.
 void finalize();
 

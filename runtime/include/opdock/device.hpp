@@ -56,6 +56,11 @@ void synchronize(Device device);
 /// Returns cached memory to the system, on every device in use.
 void empty_caches();
 
+/// Frees what opdock holds on Ascend cards and finalises ACL, unless a host framework is in charge
+/// of it. Tensors there lose their memory, and later calls fail. A program calls this before `main`
+/// returns, as ACL forbids it in a static destructor; the command and the Python package do.
+void close_devices() noexcept;
+
 struct MemoryStats {
   int64_t in_use = 0;  // bytes; CPU tensors small enough to live in their handle do not count
   int64_t peak = 0;    // of `in_use`, since the last reset
