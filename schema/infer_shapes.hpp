@@ -71,7 +71,7 @@ class ShapeInference {
     for (size_t i = 0; i < result_.symbols.size(); ++i) {
       const Symbol<Dim>& symbol = result_.symbols[i];
       const auto names_it = [&](const DimRule& rule) { return rule.symbol == symbol.name; };
-      if (std::none_of(rules.begin(), rules.end(), names_it)) continue;
+      if (origins_[i] == place || std::none_of(rules.begin(), rules.end(), names_it)) continue;
       facts += fmt::format("{} {} = {} (from {}, shape {})", facts.empty() ? " with" : " and",
                            symbol.name,
                            symbol.is_pack ? shape_text(symbol.sizes) : dim_text(symbol.sizes[0]),

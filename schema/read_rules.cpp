@@ -189,8 +189,8 @@ class RuleReader {
   void read_gradients(const Node& node) {
     const auto read_one = [&](const Node& source, std::string_view input) {
       source.expect(json::string | json::number);
-      op_.inputs[find_differentiable_input(source, op_, input)].gradient =
-          read_expression(source, ExpressionUse::gradient);
+      const int index = find_differentiable_input(source, op_, input);
+      op_.inputs[index].gradient = read_expression(source, ExpressionUse::gradient);
     };
     if (node.is(json::string) && op_.inputs.size() == 1) return read_one(node, op_.inputs[0].name);
     for (const Node& member : node.members()) read_one(member, member.key());

@@ -19,6 +19,8 @@ std::string shape_text(const std::vector<Dim>& shape) {
 struct Place {
   size_t input = 0;
   size_t item = 0;
+
+  bool operator==(const Place&) const = default;
 };
 
 template <class Dim>
