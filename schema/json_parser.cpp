@@ -68,6 +68,9 @@ class Builder {
     if (last_mark != before.npos && before[last_mark] == ',' &&
         (problem.starts_with("unexpected '}'") || problem.starts_with("unexpected ']'"))) {
       problem = "JSON allows no comma after the last item";
+    } else if (problem.starts_with("invalid literal")) {
+      problem =
+          R"(the only bare words are true, false and null; text, "inf" and "nan" take double quotes)";
     }
     fail(ErrorKind::load, "line {}, column {}: not valid JSON: {}",
          std::count(before.begin(), before.end(), '\n') + 1,

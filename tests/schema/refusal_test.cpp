@@ -173,6 +173,7 @@ TEST(Refusal, OfTextThatIsNotASchema) {
       {"{\n`a`: [1,\n]}", "line 3, column 1: not valid JSON: JSON allows no comma after the last"},
       {"{\n`doc`: `caf\xE9`}",
        "line 2, column 13: not valid JSON: invalid string: ill-formed UTF-8"},
+      {"{`a`: NaN}", "line 1, column 7: not valid JSON: the only bare words are true, false"},
       {"{\n\n`a`: 1e999}", "line 3, column 10: not valid JSON: number overflow"},
       {std::string("\xFF\xFE{\0}\0", 6), "save it as UTF-8"},
       {"[]", "p.json: expected an object, got a list"},
