@@ -1,7 +1,6 @@
 #include "nvrtc/compiler.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 
 #include "schema/fail.hpp"
@@ -13,11 +12,6 @@ namespace fs = std::filesystem;
 
 constexpr int status_out_of_memory = 1;       // NVRTC_ERROR_OUT_OF_MEMORY
 constexpr int status_compilation_failed = 6;  // NVRTC_ERROR_COMPILATION
-
-fs::path path_from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
 
 bool is_present(const fs::path& file) {
   std::error_code ignored;

@@ -4,6 +4,7 @@
 
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
+#include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -37,6 +38,11 @@ void* VendorLibrary::require(const char* name) const {
   void* symbol = find(name);
   if (!symbol) fail(ErrorKind::device, "{} has no function {}", location_.string(), name);
   return symbol;
+}
+
+std::filesystem::path path_from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
 }
 
 std::filesystem::path own_location() {

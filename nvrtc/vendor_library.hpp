@@ -30,6 +30,9 @@ class VendorLibrary {
   std::filesystem::path location_;
 };
 
+/// Empty when the variable is unset.
+std::filesystem::path path_from_environment(const char* name);
+
 /// The program or shared library that this code is linked into.
 std::filesystem::path own_location();
 

@@ -14,12 +14,12 @@ int64_t size_class(int64_t bytes) {
   return (bytes + step - 1) & -step;
 }
 
+}  // namespace
+
 int64_t configured_capacity(int64_t usual) {
   const auto megabytes = number_from_environment("OPDOCK_CACHE_MB", 0, int64_t{1} << 30);
   return megabytes ? *megabytes << 20 : usual;
 }
-
-}  // namespace
 
 BlockCache::BlockCache(BlockSource& source, int64_t capacity)
     : source_(source), capacity_(configured_capacity(capacity)) {}

@@ -10,6 +10,9 @@
 
 namespace opdock {
 
+/// The unused bytes that a device may hold: `usual`, or as many MiB as OPDOCK_CACHE_MB says.
+int64_t configured_capacity(int64_t usual);
+
 /// Where blocks come from. The cache holds no lock while it calls these.
 class BlockSource {
  public:

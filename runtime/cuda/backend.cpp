@@ -1,0 +1,126 @@
+#include "runtime/backend.hpp"
+
+#include "runtime/cuda/group_kernel.hpp"
+#include "runtime/cuda/kernel_compiler.hpp"
+#include "schema/fail.hpp"
+
+namespace opdock {
+namespace cuda {
+namespace {
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(int index) : card_(index) {}
+
+  void* allocate(int64_t bytes, Stream stream) override {
+    const CurrentContext current(card_);
+    return pool_.allocate(bytes, stream);
+  }
+
+  void release(void* memory, int64_t bytes, Stream stream) noexcept override {
+    pool_.release(memory, bytes, stream);
+  }
+
+  void keep_for_stream(void* memory, Stream other) override {
+    const CurrentContext current(card_);
+    pool_.keep_for_stream(memory, other);
+  }
+
+  void empty_cache() override {
+    // A forked child holds none of the card's memory, and still empties its other caches.
+    if (Driver::is_lost_to_fork()) return;
+    const CurrentContext current(card_);
+    pool_.empty_cache();
+  }
+
+  MemoryStats memory_stats() override {
+    const CurrentContext current(card_);
+    return pool_.stats();
+  }
+
+  void reset_peak_memory() override { pool_.reset_peak(); }
+
+  // It waits too: where the host memory is pinned, the copy reads it after the call has returned.
+  void upload(void* to, const void* from_host, int64_t bytes, Stream stream) override {
+    queue_and_wait(stream, "to copy from the host", [&] {
+      return card_.driver.upload(to_address(to), from_host, bytes, to_handle(stream));
+    });
+  }
+
+  void download(void* to_host, const void* from, int64_t bytes, Stream stream) override {
+    queue_and_wait(stream, "to copy to the host", [&] {
+      return card_.driver.download(to_host, to_address(from), bytes, to_handle(stream));
+    });
+  }
+
+  void synchronize(Stream stream) override {
+    queue_and_wait(stream, "to finish the queued work", [] { return CUDA_SUCCESS; });
+  }
+
+  void order_streams(Stream producer, Stream waiter) override {
+    const CurrentContext current(card_);
+    card_.order_streams(producer, waiter);
+  }
+
+  bool runs_element_functions() const override { return true; }
+
+  std::unique_ptr<GroupLaunch> compile(const Group& group, const Iteration& iteration) override {
+    return std::make_unique<GroupKernel>(card_, pool_, library_, group, iteration);
+  }
+
+  void with_device_current(const std::function<void()>& work) override {
+    const CurrentContext current(card_);
+    work();
+  }
+
+  void* vendor_symbol(const char* name) override {
+    void (*function)() = nullptr;
+    card_.driver.library.bind(function, name);
+    return reinterpret_cast<void*>(function);
+  }
+
+ private:
+  template <class Queue>
+  void queue_and_wait(Stream stream, std::string_view doing, Queue queue) {
+    const CurrentContext current(card_);
+    if (card_.capture_of(stream).is_active) {
+      fail(ErrorKind::device, "cuda:{} is not able {} while the stream is captured in a CUDA graph",
+           card_.info.device.index, doing);
+    }
+    const Driver& driver = card_.driver;
+    const RelaxedCapture relaxed(driver);
+    driver.check(queue(), doing);
+    driver.check(driver.synchronize_stream(to_handle(stream)), doing);
+  }
+
+  const Card card_;
+  MemoryPool pool_{card_};
+  KernelLibrary library_{card_};
+};
+
+DeviceReport probe() {
+  DeviceReport report;
+  try {
+    const Driver& driver = Driver::get();
+    int count = 0;
+    driver.check(driver.device_count(&count), "to count the cards");
+    std::vector<CardInfo> cards;
+    for (int index = 0; index < count; ++index) {
+      report.devices.push_back(cards.emplace_back(index).description());
+    }
+    if (cards.empty()) report.problem = "the NVIDIA driver shows no card";
+    for (const CardInfo& card : cards) choose_target(open_compiler_for(card), card.architecture);
+  } catch (const Error& error) {
+    report.problem = error.what();
+  }
+  return report;
+}
+
+std::unique_ptr<Backend> open(int index) { return std::make_unique<CudaBackend>(index); }
+
+}  // namespace
+}  // namespace cuda
+
+const BackendFactory cuda_factory = {cuda::probe, cuda::open};
+
+}  // namespace opdock

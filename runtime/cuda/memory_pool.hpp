@@ -1,0 +1,82 @@
+// A card's memory, from a stream-ordered pool that no other library shares.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+
+#include "runtime/cuda/card.hpp"
+
+namespace opdock::cuda {
+
+/// The functions are those of Backend. All but `release` need a CurrentContext.
+///
+/// Memory that is allocated while its stream is being captured belongs to that CUDA graph. Other
+/// memory cannot be freed into a capture, so its release waits for the capture's end.
+class MemoryPool {
+ public:
+  explicit MemoryPool(const Card& card);
+
+  void* allocate(int64_t bytes, Stream stream);
+  void release(void* memory, int64_t bytes, Stream stream) noexcept;
+  void keep_for_stream(void* memory, Stream other);
+  void empty_cache();
+  MemoryStats stats() const;
+  void reset_peak() { peak_ = in_use_.load(); }
+
+ private:
+  /// What few allocations need.
+  struct Note {
+    uint64_t capture_id = 0;
+    std::vector<Stream> other_streams;
+  };
+
+  struct Released {
+    void* memory;
+    Stream stream;
+    Note note;
+  };
+
+  Note take_note(void* memory);
+  void free_or_postpone(Released released);
+  void free_postponed();
+  void count(int64_t bytes);
+  void follow_with_threshold(int64_t in_use);
+  int64_t pool_attribute(CUmemPool_attribute attribute) const;
+
+  const Card& card_;
+  const Driver& driver_;
+  const int64_t capacity_;  // of unused bytes, at each synchronisation
+  CUmemoryPool pool_ = nullptr;
+  std::atomic<int64_t> in_use_ = 0, peak_ = 0, in_use_at_threshold_ = 0;
+
+  std::mutex mutex_;
+  std::unordered_map<void*, Note> notes_;
+  std::vector<Released> postponed_;
+  std::atomic<bool> has_notes_ = false, has_postponed_ = false;
+};
+
+/// Memory for the work that is queued while it lives. It is null for 0 bytes.
+class Scratch {
+ public:
+  Scratch(MemoryPool& pool, int64_t bytes, Stream stream)
+      : pool_(pool),
+        bytes_(bytes),
+        stream_(stream),
+        memory_(bytes > 0 ? pool.allocate(bytes, stream) : nullptr) {}
+  ~Scratch() {
+    if (memory_) pool_.release(memory_, bytes_, stream_);
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  std::byte* data() const { return static_cast<std::byte*>(memory_); }
+
+ private:
+  MemoryPool& pool_;
+  int64_t bytes_;
+  Stream stream_;
+  void* memory_;
+};
+
+}  // namespace opdock::cuda
