@@ -21,7 +21,7 @@ struct GroupOperand {
 /// Values are numbered: the group's inputs first, then each node's results. All are held in their
 /// `compute_dtype`.
 struct GroupNode {
-  const OpdockKernel* kernel = nullptr;  // null copies the one input, which rounds a fold or scalar
+  const OpdockKernel* kernel = nullptr;
   std::string_view op_name;
   std::vector<int> inputs;
   std::vector<DType> results;  // each is rounded to this dtype before anything reads it

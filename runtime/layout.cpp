@@ -35,6 +35,11 @@ bool apart_within_period(const Region& a, const Region& b, int64_t distance, int
 
 bool is_dynamic(Dims shape) { return std::find(shape.begin(), shape.end(), -1) != shape.end(); }
 
+bool fits_declared(Dims shape, Dims declared) {
+  return std::equal(shape.begin(), shape.end(), declared.begin(), declared.end(),
+                    [](int64_t size, int64_t wanted) { return wanted == -1 || size == wanted; });
+}
+
 int64_t checked_element_count(Dims shape, DType dtype) {
   if (shape.size() > OPDOCK_MAX_RANK) {
     fail(ErrorKind::value, "a tensor has {} axes, expected at most {}", shape.size(),
@@ -99,6 +104,12 @@ Shape dense_strides(Dims shape, std::span<const int> order) {
     stride *= std::max<int64_t>(shape[order[place]], 1);
   }
   return strides;
+}
+
+bool broadcasts_to(Dims shape, Dims domain) {
+  return shape.size() <= domain.size() &&
+         std::equal(shape.rbegin(), shape.rend(), domain.rbegin(),
+                    [](int64_t size, int64_t wanted) { return size == wanted || size == 1; });
 }
 
 Shape broadcast_strides(Dims shape, Dims strides, Dims domain) {

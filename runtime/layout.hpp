@@ -12,6 +12,9 @@ inline bool same_dims(Dims a, Dims b) { return std::equal(a.begin(), a.end(), b.
 /// Whether a kernel has yet to decide one of the sizes.
 bool is_dynamic(Dims shape);
 
+/// Whether `shape` agrees with `declared` wherever that is decided.
+bool fits_declared(Dims shape, Dims declared);
+
 /// Throws a value error for a negative size, too many axes, or more bytes than 64 bits can count.
 int64_t checked_element_count(Dims shape, DType dtype);
 
@@ -27,6 +30,8 @@ std::vector<int> memory_order(Dims strides);
 
 /// Strides without gaps, with the axes in `order` from outermost to innermost.
 Shape dense_strides(Dims shape, std::span<const int> order);
+
+bool broadcasts_to(Dims shape, Dims domain);
 
 /// The strides that show a tensor in the shape `domain`, to which it broadcasts.
 Shape broadcast_strides(Dims shape, Dims strides, Dims domain);
@@ -44,6 +49,12 @@ struct Extent {
 };
 
 Extent extent_of(Dims shape, Dims strides);
+
+/// Whether `inner`, moved by `offset` elements, is empty or inside `outer`.
+inline bool lies_within(Extent inner, int64_t offset, Extent outer) {
+  return inner.begin == inner.end ||
+         (offset >= outer.begin - inner.begin && offset <= outer.end - inner.end);
+}
 
 /// A tensor's place in memory.
 struct Region {

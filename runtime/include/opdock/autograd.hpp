@@ -24,7 +24,9 @@ class Tape;
 class Pullback {
  public:
   /// Runs `function` on `inputs`, which count by position. `parameters` are tensors that it uses
-  /// without taking them as arguments; they count by identity. All must be floating.
+  /// without taking them as arguments; they count by identity. All must be floating. A scalar
+  /// input becomes a float32 tensor, or float64 beside such an input. A scalar
+  /// input becomes a float32 tensor, or float64 beside such an input.
   Pullback(const Function& function, std::span<const Tensor> inputs,
            std::span<const Tensor> parameters = {});
 
@@ -38,11 +40,18 @@ class Pullback {
  private:
   std::shared_ptr<Tape> tape_;
   Tensors outputs_;
+  std::vector<TensorType> types_;  // of the gradients
+  std::vector<TensorType> types_;  // of the gradients
 };
 
 /// The gradients of `function` at `inputs`.
 Tensors grad(const Function& function, std::span<const Tensor> inputs,
              std::span<const Tensor> sens = {});
+
+/// `forward(inputs)`, with a gradient of the caller's own. `backward` gets the inputs, the outputs
+/// and a cotangent per output, and gives a gradient, or null for none, per input.
+Tensors with_gradient(const Function& forward, const Function& backward,
+                      std::span<const Tensor> inputs);
 
 /// The same values, as a constant to every `grad`.
 Tensor stop_gradient(const Tensor& tensor);

@@ -42,6 +42,8 @@ struct TensorType {
   DType dtype = DType::float32;
   Shape shape;  // -1 where the kernel decides
   Device device;
+
+  bool operator==(const TensorType&) const = default;
 };
 
 /// A tensor with no memory, for `infer`, and for what `vjp` does not read.

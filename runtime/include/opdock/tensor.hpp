@@ -119,17 +119,19 @@ class Tensor {
   template <class T>
   std::vector<T> to_vector() const {
     std::vector<T> values(size());
-    peek().to(Device{}).to(dtype_of<T>()).copy_to_host(values.data());
+    read_as(dtype_of<T>(), values.data());
     return values;
   }
 
   /// For the runtime and its bindings.
   explicit Tensor(detail::TensorBody* adopted) : body_(adopted) {}
   detail::TensorBody* body() const { return body_; }
+  detail::TensorBody* release() { return std::exchange(body_, nullptr); }
 
  private:
   static void check_element_count(size_t count, Dims shape);
   void* traced_data() const;
+  void read_as(DType dtype, void* destination) const;
 
   detail::TensorBody* body_ = nullptr;
 };

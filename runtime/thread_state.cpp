@@ -1,0 +1,46 @@
+#include "runtime/thread_state.hpp"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "runtime/plan_cache.hpp"
+
+namespace opdock {
+namespace {
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr int spare_body_limit = 0;  // reuse would hide a use after free
+#else
+constexpr int spare_body_limit = 256;
+#endif
+
+void clean_up(void* /*unused*/) {
+  ThreadState& state = thread_state;
+  delete std::exchange(state.plans, nullptr);
+  std::free(state.scratch);
+  while (state.spare_bodies) {
+    std::free(std::exchange(state.spare_bodies, *static_cast<void**>(state.spare_bodies)));
+  }
+  state = {};
+}
+
+}  // namespace
+
+constinit thread_local ThreadState thread_state;
+
+// A key's destructor runs after those of thread_local objects, which may hold tensors, and never
+// for the main thread, whose devices may be gone by then.
+void arrange_thread_cleanup() {
+  if (std::exchange(thread_state.cleans_up, true)) return;
+  static const pthread_key_t key = [] {
+    pthread_key_t created{};
+    pthread_key_create(&created, clean_up);
+    return created;
+  }();
+  pthread_setspecific(key, &thread_state);
+  thread_state.spare_room = spare_body_limit;
+}
+
+}  // namespace opdock
