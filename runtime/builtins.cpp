@@ -11,9 +11,9 @@ namespace opdock {
 namespace {
 
 constexpr std::array builtin_names = {
-    "Add",     "Sub",          "Mul",    "Div",  "Neg",      "Equal", "NotEqual",  "Less",
-    "LessEqual", "Greater", "GreaterEqual", "Select", "AddN", "Identity", "Cast", "ReduceSum",
-    "Reshape", "BroadcastTo"};
+    "Add",      "Sub",  "Mul",       "Div",     "Neg",          "Equal",
+    "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual", "Select",
+    "AddN",     "Cast", "ReduceSum", "Reshape", "BroadcastTo"};
 
 Tensor call_with(Builtin which, const Tensor& tensor, std::initializer_list<NamedAttr> attrs) {
   const Op& op = builtin(which);
@@ -44,7 +44,7 @@ const Op& builtin(Builtin which) {
   static constinit std::atomic<const Op*> found[builtin_names.size()];
   std::atomic<const Op*>& slot = found[size_t(which)];
   const Op* op = slot.load(std::memory_order_acquire);
-  if (!op) slot = op = &find_op_for_formula(Plugin{}, builtin_names[size_t(which)]);
+  if (!op) slot = op = &find_core_op(builtin_names[size_t(which)]);
   return *op;
 }
 
@@ -73,7 +73,8 @@ Tensor sum_to(const Tensor& tensor, Dims shape) {
   for (size_t axis = 0; axis < from.size(); ++axis) {
     if (axis < added || shape[axis - added] != from[axis]) axes.push_back(int64_t(axis));
   }
-  if (element_count(from) == element_count(shape) && element_count(from) > 0) return reshape(tensor, shape);
+  if (element_count(from) == element_count(shape) && element_count(from) > 0)
+    return reshape(tensor, shape);
   const bool keep_dims = added == 0;
   if (axes.empty()) return tensor;
   return reshape(call_with(Builtin::reduce_sum, tensor, {{"axis", axes}, {"keep_dims", keep_dims}}),
@@ -125,8 +126,12 @@ Tensor apply(Operator op, std::span<const Tensor> operands, ScalarRule scalars) 
 Tensor apply(Operator op, std::span<const Tensor> operands) { return apply(op, operands, {}); }
 
 Tensor operator+(const Tensor& a, const Tensor& b) { return apply_binary(Operator::add, a, b); }
-Tensor operator-(const Tensor& a, const Tensor& b) { return apply_binary(Operator::subtract, a, b); }
-Tensor operator*(const Tensor& a, const Tensor& b) { return apply_binary(Operator::multiply, a, b); }
+Tensor operator-(const Tensor& a, const Tensor& b) {
+  return apply_binary(Operator::subtract, a, b);
+}
+Tensor operator*(const Tensor& a, const Tensor& b) {
+  return apply_binary(Operator::multiply, a, b);
+}
 Tensor operator/(const Tensor& a, const Tensor& b) { return apply_binary(Operator::divide, a, b); }
 Tensor operator-(const Tensor& a) { return apply(Operator::negate, {&a, 1}); }
 

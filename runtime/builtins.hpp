@@ -19,7 +19,6 @@ enum class Builtin : uint8_t {
   greater_equal,
   select,
   add_n,
-  identity,
   cast,
   reduce_sum,
   reshape,

@@ -72,15 +72,18 @@ size_t CallRecords::index_of_output(const OpdockTensor* output) {
 
 int64_t BasicServices::symbol_size(std::string_view symbol) {
   if (symbol.starts_with('*')) symbol.remove_prefix(1);
-  const auto found = std::find_if(symbols_.begin(), symbols_.end(),
-                                  [&](const Symbol<int64_t>& known) { return known.name == symbol; });
+  const auto found =
+      std::find_if(symbols_.begin(), symbols_.end(),
+                   [&](const Symbol<int64_t>& known) { return known.name == symbol; });
   if (found == symbols_.end()) {
     fail(ErrorKind::runtime, "no input of this call binds the shape symbol '{}'", symbol);
   }
   return element_count(found->sizes);
 }
 
-void BasicServices::parallel_for(int64_t, int64_t, OpdockLoopBody, void*) { refuse("parallel_for"); }
+void BasicServices::parallel_for(int64_t, int64_t, OpdockLoopBody, void*) {
+  refuse("parallel_for");
+}
 void* BasicServices::workspace(int64_t) { refuse("workspace"); }
 void* BasicServices::vendor_symbol(const char*) { refuse("vendor_symbol"); }
 

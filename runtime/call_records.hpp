@@ -15,8 +15,8 @@ struct CallShape {
   void add_argument(std::span<const std::optional<OpdockTensor>> argument);
 
   Device device;
-  size_t input_count = 0;            // the arguments after these are outputs
-  std::vector<int64_t> counts;       // per argument
+  size_t input_count = 0;             // the arguments after these are outputs
+  std::vector<int64_t> counts;        // per argument
   std::vector<OpdockTensor> tensors;  // a rank of -1 marks one that is left out
 };
 

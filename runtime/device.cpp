@@ -90,6 +90,12 @@ void empty_caches() {
   }
 }
 
+void close_devices() noexcept {
+  for (const DeviceKind kind : device_kinds) {
+    if (factory_of(kind).close) factory_of(kind).close();
+  }
+}
+
 MemoryStats memory_stats(Device device) { return backend_of(device).memory_stats(); }
 
 void reset_peak_memory(Device device) { backend_of(device).reset_peak_memory(); }

@@ -46,7 +46,8 @@ void expand_eagerly(const Invocation& invocation, std::span<Tensor> outputs) {
     execute({.action = Action::stop_gradient, .args = invocation.args.subspan(1)}, {&target, 1});
     return nullptr;
   }
-  if (any_traced(outputs) || std::any_of(invocation.args.begin(), invocation.args.end(), any_traced)) {
+  if (any_traced(outputs) ||
+      std::any_of(invocation.args.begin(), invocation.args.end(), any_traced)) {
     execute_on_values(invocation, outputs);
     return nullptr;
   }

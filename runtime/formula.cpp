@@ -9,19 +9,13 @@
 #include "runtime/layout.hpp"
 #include "runtime/tensor_memory.hpp"
 #include "schema/fail.hpp"
+#include "schema/names.hpp"
 #include "schema/text.hpp"
 
 namespace opdock {
 namespace {
 
 using Item = Value<int64_t>;
-
-template <class Items>
-int index_by_name(const Items& items, std::string_view name) {
-  const auto found =
-      std::find_if(items.begin(), items.end(), [&](const auto& item) { return item.name == name; });
-  return found == items.end() ? -1 : int(found - items.begin());
-}
 
 AttrValue list_attr(const Item::List& list) {
   std::vector<int64_t> integers;
@@ -55,7 +49,8 @@ bool is_scalar_arithmetic(const OpSchema& op, std::span<const Tensors> inputs) {
     return std::all_of(tensors.begin(), tensors.end(), [](auto& each) { return each.is_scalar(); });
   };
   return op.pattern == Pattern::elementwise && op.pure &&
-         std::none_of(op.attrs.begin(), op.attrs.end(), [](auto& attr) { return attr.binds >= 0; }) &&
+         std::none_of(op.attrs.begin(), op.attrs.end(),
+                      [](auto& attr) { return attr.binds >= 0; }) &&
          std::all_of(inputs.begin(), inputs.end(), all_scalars);
 }
 
@@ -71,7 +66,8 @@ Tensor conform(const CheckedCall& call, size_t output, const std::optional<Shape
   const OpSchema& schema = call.schema();
   const DType dtype = call.output_dtype(output);
   if (call.stays_scalar && result.is_scalar()) return result;
-  if (result.is_scalar()) return filled(result, {dtype, shape.value_or(Shape{}), call.device}).clone();
+  if (result.is_scalar())
+    return copy_of(filled(result, {dtype, shape.value_or(Shape{}), call.device}));
   result = cast(result, dtype);
   if (shape && schema.pattern == Pattern::elementwise) result = broadcast_to(result, *shape);
   if (shape && !fits_declared(result.shape(), *shape)) {
@@ -83,7 +79,7 @@ Tensor conform(const CheckedCall& call, size_t output, const std::optional<Shape
   };
   const bool is_view = is_broadcast(result.shape(), result.strides()) ||
                        std::any_of(taken.begin(), taken.end(), shares_memory);
-  return is_view && schema.outputs[output].view_of < 0 ? result.clone() : result;
+  return is_view && schema.outputs[output].view_of < 0 ? copy_of(result) : result;
 }
 
 }  // namespace
@@ -132,18 +128,18 @@ Item FormulaScope::input_item(size_t input, const Tensor& tensor) {
 Item FormulaScope::lookup(const std::string& name) {
   if (const auto known = names_.find(name); known != names_.end()) return known->second;
   const OpSchema& schema = call_.schema();
-  if (const int input = index_by_name(schema.inputs, name); input >= 0) {
+  if (const int input = index_of(schema.inputs, name); input >= 0) {
     Item::List items;
     for (const Tensor& tensor : call_.inputs[input]) items.push_back(input_item(input, tensor));
     if (schema.inputs[input].variadic) return names_[name] = {std::move(items)};
     return names_[name] = items.empty() ? Item{} : items[0];
   }
-  if (const int attr = index_by_name(schema.attrs, name); attr >= 0) {
+  if (const int attr = index_of(schema.attrs, name); attr >= 0) {
     const Attrs::Bound& bound = *call_.attrs.bound();
     if (!bound.traced.empty() && bound.traced[attr]) return hold(bound.traced[attr]);
     return to_value<int64_t>(bound.values[attr]);
   }
-  if (const int index = index_by_name(call_.shapes.symbols, name); index >= 0) {
+  if (const int index = index_of(call_.shapes.symbols, name); index >= 0) {
     const Symbol<int64_t>& symbol = call_.shapes.symbols[index];
     return to_value<int64_t>(symbol.is_pack ? AttrValue(symbol.sizes) : symbol.sizes[0]);
   }
@@ -235,7 +231,7 @@ Item FormulaScope::call_op(const Op& op, const Expr& call, std::span<const Item>
     const Item& argument = arguments[index];
     const std::string_view keyword =
         index < positional ? std::string_view() : call.keywords[index - positional];
-    const int input = index < positional ? int(index) : index_by_name(callee.inputs, keyword);
+    const int input = index < positional ? int(index) : index_of(callee.inputs, keyword);
     if (input >= 0) {
       const bool broadcasts = callee.pattern != Pattern::general &&
                               input < int(callee.inputs.size()) && !callee.inputs[input].along;
@@ -302,7 +298,8 @@ Tensors evaluate_formula(const CheckedCall& call) {
     const std::vector<std::optional<Shape>>& shapes = call.shapes.outputs[output];
     if (!declared.formula) {
       for (const std::optional<Shape>& shape : shapes) {
-        taken.push_back(placeholder({call.output_dtype(output), shape.value_or(Shape{}), call.device}));
+        taken.push_back(
+            placeholder({call.output_dtype(output), shape.value_or(Shape{}), call.device}));
       }
       continue;
     }
@@ -314,7 +311,8 @@ Tensors evaluate_formula(const CheckedCall& call) {
     for (size_t item = 0; item < shapes.size(); ++item) {
       taken.push_back(conform(call, output, shapes[item], results[item], taken));
     }
-    scope.define(declared.name, std::span<const Tensor>(taken).last(shapes.size()), declared.variadic);
+    scope.define(declared.name, std::span<const Tensor>(taken).last(shapes.size()),
+                 declared.variadic);
   }
   taken.erase(taken.begin(), taken.begin() + input_count);
   return taken;

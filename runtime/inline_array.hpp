@@ -22,6 +22,7 @@ class InlineArray {
   InlineArray& operator=(const InlineArray&) = delete;
 
   T* data() { return data_; }
+  const T& operator[](size_t index) const { return data_[index]; }
   T& operator[](size_t index) { return data_[index]; }
 
  private:

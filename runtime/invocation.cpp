@@ -17,6 +17,12 @@ void write(const Tensor& target, const Tensor& source) {
   dispatch({.action = Action::write, .args = {target, source}}, {});
 }
 
+Tensor copy_of(const Tensor& tensor) {
+  Tensor copy;
+  dispatch({.action = Action::copy, .args = {tensor}}, {&copy, 1});
+  return copy;
+}
+
 void check_given_output(std::string_view name, const Tensor& given, const TensorType& type) {
   if (given.is_scalar() || is_placeholder(given)) {
     fail(ErrorKind::type, "{}: the given output has no memory to write to", name);
@@ -49,9 +55,11 @@ void compute_then_write(std::string_view name, std::span<Tensor> outputs,
     if (!needs_write(index)) continue;
     Tensor& result = results[index];
     if (!result.is_scalar()) check_given_output(name, outputs[index], type_of(result));
-    if (outputs[index].is_read_only()) fail(ErrorKind::value, "{}: the given output is read-only", name);
+    if (outputs[index].is_read_only())
+      fail(ErrorKind::value, "{}: the given output is read-only", name);
     // A view of an input would change with the first write that reaches that input.
-    if (!result.is_traced() && !result.is_scalar() && !is_sole_owner(result)) result = result.clone();
+    if (!result.is_traced() && !result.is_scalar() && !is_sole_owner(result))
+      result = copy_of(result);
   }
   for (size_t index = 0; index < outputs.size(); ++index) {
     if (needs_write(index)) write(outputs[index], results[index]);

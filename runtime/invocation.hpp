@@ -12,6 +12,7 @@ enum class Action : uint8_t {
   vjp,            // args: the op's inputs, its outputs, then a cotangent or nothing per output
   write,          // args: the target, the source; no outputs
   stop_gradient,  // args: a tensor, which is also the output
+  copy,           // args: a tensor; the output has its values, and its order in memory
   with_gradient,  // args: a function's inputs, then its results, which are also the outputs
   materialize,    // args: a scalar; the output is a 0-d tensor, as the ScalarRule says
 };
@@ -56,6 +57,9 @@ size_t output_count(const Op& op, Args inputs);
 
 /// Copies `source`, a scalar or a tensor of the same type, into `target`.
 void write(const Tensor& target, const Tensor& source);
+
+/// The same values in memory of their own.
+Tensor copy_of(const Tensor& tensor);
 
 /// Has `compute` fill a list of null tensors, then writes those into the given `outputs`, and hands
 /// over the rest. This serves wherever results cannot go straight into their place.

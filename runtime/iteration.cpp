@@ -65,8 +65,9 @@ void collapse_axes(Shape& shape, std::span<Shape> strides) {
 Iteration plan_iteration(const Group& group) {
   Iteration iteration;
   const std::vector<int> order =
-      group.reduction ? order_for_reduction(group.domain, group.reduction->axes, iteration.reduction)
-                      : memory_order(group.outputs.front().strides);
+      group.reduction
+          ? order_for_reduction(group.domain, group.reduction->axes, iteration.reduction)
+          : memory_order(group.outputs.front().strides);
   iteration.shape = permuted(group.domain, order);
   iteration.count = element_count(group.domain);
   for (const auto* operands : {&group.inputs, &group.outputs}) {

@@ -167,7 +167,8 @@ bool may_overlap(const Region& a, const Region& b) {
   }
   for (const Region* region : {&a, &b}) {
     for (const int64_t stride : region->strides) {
-      if (apart_within_period(a, b, distance, std::abs(stride) * region->element_size)) return false;
+      if (apart_within_period(a, b, distance, std::abs(stride) * region->element_size))
+        return false;
     }
   }
   return true;

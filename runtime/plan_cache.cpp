@@ -21,7 +21,8 @@ std::unique_ptr<Program> make_program(const Invocation& invocation,
     return results;
   };
   return std::make_unique<Program>(
-      lower(name_of(invocation), issue, flatten(invocation.args), outputs), name_of(invocation), true, attrs);
+      lower(name_of(invocation), issue, flatten(invocation.args), outputs), name_of(invocation),
+      true, attrs);
 }
 
 }  // namespace

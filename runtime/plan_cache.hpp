@@ -15,7 +15,8 @@ class PlanCache {
   const Program* find_recent(const Invocation& invocation, std::span<const Tensor> outputs) {
     const Recent& recent = recent_[slot_of(invocation)];
     SignatureMatcher matcher{recent.signature};
-    return recent.program && feed_signature(matcher, invocation, outputs) ? recent.program : nullptr;
+    return recent.program && feed_signature(matcher, invocation, outputs) ? recent.program
+                                                                          : nullptr;
   }
 
   /// Finds the program or makes it. It stays valid until the next call of this function. Throws

@@ -18,8 +18,8 @@ void store(void* operand, T value) {
 template <class Integer, class T>
 void store_integer(const ScalarConversion& conversion, void* operand, T value) {
   if constexpr (std::is_floating_point_v<T>) {
-    fail(ErrorKind::type, "{}: the scalar {} is a float, expected an int for {}", conversion.op_name,
-         value, name_of(conversion.to));
+    fail(ErrorKind::type, "{}: the scalar {} is a float, expected an int for {}",
+         conversion.op_name, value, name_of(conversion.to));
   } else if (!std::in_range<Integer>(int64_t{value})) {
     fail(ErrorKind::value, "{}: the scalar {} does not fit {}", conversion.op_name, value,
          name_of(conversion.to));
@@ -37,7 +37,8 @@ void convert(const ScalarConversion& conversion, T value, void* operand) {
     case DType::int32: return store_integer<int32_t>(conversion, operand, value);
     case DType::int64: return store_integer<int64_t>(conversion, operand, value);
     case DType::uint8: return store_integer<uint8_t>(conversion, operand, value);
-    case DType::float16: return store(operand, conversion.rounds ? float(half(value)) : float(value));
+    case DType::float16:
+      return store(operand, conversion.rounds ? float(half(value)) : float(value));
     case DType::bfloat16:
       return store(operand, conversion.rounds ? float(bfloat16(value)) : float(value));
     case DType::float32: return store(operand, float(value));
@@ -49,8 +50,8 @@ void convert(const ScalarConversion& conversion, T value, void* operand) {
 
 void ScalarConversion::apply(const void* scalar, void* operand) const {
   if (from == DType::float64) return convert(*this, *static_cast<const double*>(scalar), operand);
-  const int64_t integer =
-      from == DType::int64 ? *static_cast<const int64_t*>(scalar) : *static_cast<const bool*>(scalar);
+  const int64_t integer = from == DType::int64 ? *static_cast<const int64_t*>(scalar)
+                                               : *static_cast<const bool*>(scalar);
   convert(*this, integer, operand);
 }
 

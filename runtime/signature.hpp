@@ -57,7 +57,8 @@ bool feed_attr(Sink& sink, const OpdockAttr& attr, AttrType type) {
   const size_t bytes = size_t(attr.count) * item_size;
   for (size_t done = 0; done < bytes; done += sizeof(uint64_t)) {
     uint64_t word = 0;
-    std::memcpy(&word, static_cast<const char*>(attr.data) + done, std::min(sizeof word, bytes - done));
+    std::memcpy(&word, static_cast<const char*>(attr.data) + done,
+                std::min(sizeof word, bytes - done));
     if (!sink(word)) return false;
   }
   return true;
@@ -70,8 +71,9 @@ bool feed_planned_attrs(Sink& sink, const Attrs::Bound& bound, Action action) {
   if (!sink(reinterpret_cast<uintptr_t>(bound.op)) || !sink(bound.traced.size())) return false;
   for (size_t index = 0; index < schema.attrs.size(); ++index) {
     const AttrSchema& attr = schema.attrs[index];
-    const bool is_planned = attr.read_by_shapes || (attr.read_by_formulas &&
-                                                    (action == Action::vjp || schema.has_formula()));
+    const bool is_planned =
+        attr.read_by_shapes ||
+        (attr.read_by_formulas && (action == Action::vjp || schema.has_formula()));
     if (is_planned && !feed_attr(sink, bound.records[index], attr.type)) return false;
   }
   return true;

@@ -62,7 +62,8 @@ Tensor Tensor::contiguous() const {
 }
 
 Tensor Tensor::clone() const {
-  if (thread_state.trace) return call(builtin(Builtin::identity), {*this});
+  if (is_scalar()) return *this;
+  if (thread_state.trace) return copy_of(*this);
   Tensor copy = empty(shape(), dtype(), device());
   write(copy, *this);
   return copy;

@@ -13,7 +13,8 @@ struct ThreadState {
   Trace* trace = nullptr;  // the innermost jit or grad
   const StreamGuard* streams = nullptr;
   PlanCache* plans = nullptr;
-  void* scratch = nullptr;       // for the CPU's tiles
+  void* scratch = nullptr;  // for the CPU's tiles
+  int64_t scratch_bytes = 0;
   void* spare_bodies = nullptr;  // a list, linked through each block's first word
   int spare_room = 0;            // how many more it takes; none before clean-up is arranged
   bool cleans_up = false;

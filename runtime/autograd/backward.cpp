@@ -51,7 +51,8 @@ Tensors Tape::node_gradients(size_t index, std::span<const Tensor> cotangents) c
     if (!node.wanted[input] || !gradients[input]) continue;
     const TensorType& type = graph_.values[node.inputs[input]].type;
     Tensor& gradient = gradients[input];
-    gradient = gradient.is_scalar() ? filled(gradient, type) : cast(sum_to(gradient, type.shape), type.dtype);
+    gradient = gradient.is_scalar() ? filled(gradient, type)
+                                    : cast(sum_to(gradient, type.shape), type.dtype);
   }
   return gradients;
 }
@@ -62,7 +63,8 @@ Tensors Tape::backward(std::span<const Tensor> seeds, bool keep) {
   }
   std::vector<CotangentSum> sums(graph_.values.size());
   for (size_t index = 0; index < seeds.size(); ++index) {
-    if (seeds[index] && graph_.outputs[index] != no_value) sums[graph_.outputs[index]].add(seeds[index]);
+    if (seeds[index] && graph_.outputs[index] != no_value)
+      sums[graph_.outputs[index]].add(seeds[index]);
   }
   for (size_t index = graph_.nodes.size(); index-- > 0;) {
     const Node& node = graph_.nodes[index];
@@ -74,7 +76,8 @@ Tensors Tape::backward(std::span<const Tensor> seeds, bool keep) {
     cotangents.clear();
     if (!keep) entries_.pop_back();
     for (size_t input = 0; input < gradients.size(); ++input) {
-      if (node.wanted[input] && gradients[input]) sums[node.inputs[input]].add(std::move(gradients[input]));
+      if (node.wanted[input] && gradients[input])
+        sums[node.inputs[input]].add(std::move(gradients[input]));
     }
   }
   Tensors gradients;

@@ -50,7 +50,8 @@ class VjpExpansion {
     if (!through_formula.empty()) differentiate_formula(through_formula);
 
     Tensors flat;
-    for (const Tensors& gradients : gradients_) flat.insert(flat.end(), gradients.begin(), gradients.end());
+    for (const Tensors& gradients : gradients_)
+      flat.insert(flat.end(), gradients.begin(), gradients.end());
     return flat;
   }
 
@@ -89,7 +90,8 @@ class VjpExpansion {
         gradient = broadcast_to(gradient, aligned);
       } else {
         fail(ErrorKind::value, "{}: the gradient of {} has shape {}, expected {}", schema_.name,
-             schema_.inputs[input].name, format_shape(gradient.shape()), format_shape(primal.shape()));
+             schema_.inputs[input].name, format_shape(gradient.shape()),
+             format_shape(primal.shape()));
       }
     }
     gradients_[input][item] = reshape(cast(gradient, primal.dtype()), primal.shape());
@@ -101,7 +103,8 @@ class VjpExpansion {
       if (read.role == Role::cotangent) {
         operands.push_back(cotangents_of(read.index));
       } else {
-        const Arg& saved = read.role == Role::input ? call_.inputs[read.index] : outputs_[read.index];
+        const Arg& saved =
+            read.role == Role::input ? call_.inputs[read.index] : outputs_[read.index];
         operands.emplace_back(saved.begin(), saved.end());
       }
     }
@@ -110,7 +113,8 @@ class VjpExpansion {
     const std::vector<Tensors> results = lower_kernel(*lowering_, call_, kernel, operands, needed);
     for (size_t index = 0; index < results.size(); ++index) {
       for (size_t item = 0; item < results[index].size(); ++item) {
-        if (needed[index][item]) set_gradient(kernel.schema->writes[index].index, item, results[index][item]);
+        if (needed[index][item])
+          set_gradient(kernel.schema->writes[index].index, item, results[index][item]);
       }
     }
   }
@@ -121,7 +125,8 @@ class VjpExpansion {
     for (size_t output = 0; output < outputs_.size(); ++output) {
       const ArgSchema& declared = schema_.outputs[output];
       scope.define(declared.name, outputs_[output], declared.variadic);
-      if (declared.differentiable) scope.define("d" + declared.name, cotangents_of(output), declared.variadic);
+      if (declared.differentiable)
+        scope.define("d" + declared.name, cotangents_of(output), declared.variadic);
     }
     return scope;
   }
@@ -134,8 +139,8 @@ class VjpExpansion {
       if (!declared.variadic || list_behind(schema_, declared) != input) continue;
       const Tensor& value = outputs_[output][item];
       scope().define(declared.name, value);
-      scope().define("d" + declared.name,
-                     cotangents_[output].empty() ? zeros(type_of(value)) : cotangents_[output][item]);
+      scope().define("d" + declared.name, cotangents_[output].empty() ? zeros(type_of(value))
+                                                                      : cotangents_[output][item]);
     }
   }
 
@@ -197,7 +202,8 @@ class VjpExpansion {
     const Tensors gradients = tape.backward(seeds, false);
     for (size_t index = 0; index < watched.size(); ++index) {
       const auto [input, item] = watched[index];
-      gradients_[input][item] = gradients[index] ? gradients[index] : zeros(type_of(call_.inputs[input][item]));
+      gradients_[input][item] =
+          gradients[index] ? gradients[index] : zeros(type_of(call_.inputs[input][item]));
     }
   }
 

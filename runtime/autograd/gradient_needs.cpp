@@ -24,7 +24,8 @@ GradientNeeds find_needs(const OpSchema& op) {
   GradientNeeds needs;
   for (size_t input = 0; input < op.inputs.size(); ++input) {
     const std::optional<Expression>& gradient = op.inputs[input].gradient;
-    auto& inputs = needs.inputs.emplace_back(op.inputs.size(), op.has_formula() && (!gradient || has_hidden));
+    auto& inputs =
+        needs.inputs.emplace_back(op.inputs.size(), op.has_formula() && (!gradient || has_hidden));
     auto& outputs = needs.outputs.emplace_back(op.outputs.size());
     if (gradient) {
       const std::vector<std::string> names = names_in(gradient->root, true);
@@ -71,7 +72,8 @@ bool writes_gradient(const KernelSchema& kernel, size_t input) {
 }
 
 bool has_own_gradient(const OpSchema& op) {
-  return std::any_of(op.inputs.begin(), op.inputs.end(), [](auto& in) { return in.gradient.has_value(); }) ||
+  return std::any_of(op.inputs.begin(), op.inputs.end(),
+                     [](auto& in) { return in.gradient.has_value(); }) ||
          std::any_of(op.kernels.begin(), op.kernels.end(), std::mem_fn(&KernelSchema::is_backward));
 }
 

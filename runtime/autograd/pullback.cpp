@@ -37,7 +37,8 @@ Pullback::Pullback(const Function& function, std::span<const Tensor> inputs,
   Tensors watched;
   for (const Tensor& input : inputs) {
     check_floating(input, "input", watched.size());
-    watched.push_back(tape_->watch(input.is_scalar() ? filled(input, type_for_scalars(inputs)) : input));
+    watched.push_back(
+        tape_->watch(input.is_scalar() ? filled(input, type_for_scalars(inputs)) : input));
     types_.push_back(type_of(watched.back()));
   }
   for (size_t index = 0; index < parameters.size(); ++index) {
@@ -70,7 +71,8 @@ Tensors Pullback::operator()(std::span<const Tensor> sens, bool keep) {
   return gradients;
 }
 
-Tensors grad(const Function& function, std::span<const Tensor> inputs, std::span<const Tensor> sens) {
+Tensors grad(const Function& function, std::span<const Tensor> inputs,
+             std::span<const Tensor> sens) {
   return Pullback(function, inputs)(sens);
 }
 
@@ -89,7 +91,8 @@ Tensors with_gradient(const Function& forward, const Function& backward,
   Tensors results = forward(constants);
   std::transform(results.begin(), results.end(), results.begin(), stop_gradient);
   Tensors outputs(results.size());
-  dispatch({.action = Action::with_gradient, .args = {inputs, results}, .gradient = &backward}, outputs);
+  dispatch({.action = Action::with_gradient, .args = {inputs, results}, .gradient = &backward},
+           outputs);
   return outputs;
 }
 

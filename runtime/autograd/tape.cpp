@@ -92,7 +92,7 @@ Tensor Tape::private_copy(const Tensor& given) {
   Tensor tensor = unwrap(given);
   if (is_abstract() || !storage_of(innermost(tensor)).foreign) return tensor;
   const TraceSwitch outside(outer_);
-  return tensor.clone();
+  return copy_of(tensor);
 }
 
 void Tape::add(Node node, Entry entry) {
@@ -127,7 +127,8 @@ void Tape::record_call(const Invocation& invocation, std::span<Tensor> outputs) 
     merge_into(reads_input, needs.inputs[input]);
     merge_into(reads_output, needs.outputs[input]);
   }
-  if (!any_set(node.wanted) || std::none_of(outputs.begin(), outputs.end(), can_carry_gradient)) return;
+  if (!any_set(node.wanted) || std::none_of(outputs.begin(), outputs.end(), can_carry_gradient))
+    return;
 
   Entry entry;
   entry.saved.reserve(node.inputs.size() + outputs.size());
@@ -144,7 +145,8 @@ void Tape::record_call(const Invocation& invocation, std::span<Tensor> outputs) 
     const ArgSchema& declared = schema.outputs[output];
     for (size_t item = 0; item < counts[output]; ++item, ++next) {
       save(*next, reads_output[output]);
-      const bool is_tracked = can_carry_gradient(*next) && (declared.differentiable || declared.hidden);
+      const bool is_tracked =
+          can_carry_gradient(*next) && (declared.differentiable || declared.hidden);
       if (is_tracked) *next = track(std::move(*next));
       node.outputs.push_back(is_tracked ? value_of(*next) : no_value);
     }
@@ -165,9 +167,12 @@ void Tape::record_custom(const Invocation& invocation, std::span<Tensor> outputs
     Tensors results = flatten(invocation.args.last(1));
     for (Tensor& result : results) result = unwrap(result);
     Recording recording{Tensors(outputs.size()), Tensors(inputs.begin(), inputs.end()), backward};
-    dispatch({.action = Action::with_gradient, .args = {inputs, results}, .gradient = invocation.gradient},
+    dispatch({.action = Action::with_gradient,
+              .args = {inputs, results},
+              .gradient = invocation.gradient},
              recording.outputs);
-    recording.saved.insert(recording.saved.end(), recording.outputs.begin(), recording.outputs.end());
+    recording.saved.insert(recording.saved.end(), recording.outputs.begin(),
+                           recording.outputs.end());
     return recording;
   };
   move_into(apply(invocation.args[0], forward), outputs);
@@ -193,16 +198,15 @@ void Tape::record_dead_end(const Invocation& invocation, std::span<Tensor> outpu
       invocation.action == Action::vjp
           ? "there is no higher derivative, since the schema gives no \"gradient\" formula"
           : "there is no gradient through a write in place; use stop_gradient on what is written");
-  add(std::move(node), {.backward = [problem](auto, auto) -> Tensors {
-        throw Error(ErrorKind::runtime, problem);
-      }});
+  add(std::move(node),
+      {.backward = [problem](auto, auto) -> Tensors { throw Error(ErrorKind::runtime, problem); }});
 }
 
 void Tape::invoke(const Invocation& invocation, std::span<Tensor> outputs) {
   const auto is_tracked = [&](const Tensor& tensor) { return tracks(tensor); };
-  const bool depends = std::any_of(invocation.args.begin(), invocation.args.end(), [&](const Arg& arg) {
-    return std::any_of(arg.begin(), arg.end(), is_tracked);
-  });
+  const bool depends =
+      std::any_of(invocation.args.begin(), invocation.args.end(),
+                  [&](const Arg& arg) { return std::any_of(arg.begin(), arg.end(), is_tracked); });
   if (!depends) return pass_through(invocation, outputs);
 
   if (const Tensors mutated = mutated_by(invocation); !mutated.empty()) {
@@ -231,6 +235,10 @@ void Tape::invoke(const Invocation& invocation, std::span<Tensor> outputs) {
       pass_through(invocation, outputs);
       // A parameter is known by its handle, so the constant that stands for it needs another.
       if (tracks(outputs[0])) outputs[0] = wrap(no_value, std::move(outputs[0]));
+      return;
+    case Action::copy:
+      pass_through(invocation, outputs);
+      outputs[0] = wrap(value_of(invocation.args[0][0]), std::move(outputs[0]));
       return;
     default: return pass_through(invocation, outputs);
   }

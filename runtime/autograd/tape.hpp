@@ -28,7 +28,8 @@ class Tape final : public Trace {
   Tensors backward(std::span<const Tensor> seeds, bool keep);
 
   /// A cotangent may be null; so may a gradient.
-  using Backward = std::function<Tensors(std::span<const Tensor> saved, std::span<const Tensor> cotangents)>;
+  using Backward =
+      std::function<Tensors(std::span<const Tensor> saved, std::span<const Tensor> cotangents)>;
 
   /// Something other than an op, with its own way back.
   struct Recording {

@@ -17,8 +17,11 @@ void check_wanted(const OpSchema& op, Args inputs, const std::vector<bool>& want
     for (const Tensor& tensor : inputs[input]) {
       const bool is_wanted = next < wanted.size() && wanted[next];
       ++next;
-      if (!is_wanted || (op.inputs[input].differentiable && is_floating(tensor.dtype()) && !tensor.is_scalar())) continue;
-      fail(ErrorKind::type, "{}: {} has no gradient, since it is {}", op.name, op.inputs[input].name,
+      if (!is_wanted ||
+          (op.inputs[input].differentiable && is_floating(tensor.dtype()) && !tensor.is_scalar()))
+        continue;
+      fail(ErrorKind::type, "{}: {} has no gradient, since it is {}", op.name,
+           op.inputs[input].name,
            tensor.is_scalar()            ? "a scalar"
            : is_floating(tensor.dtype()) ? "not differentiable"
                                          : name_of(tensor.dtype()));
@@ -72,17 +75,19 @@ Tensors dispatch_vjp(const Op& op, Args inputs, const Attrs& attrs, ScalarRule s
 Tensor with_own_memory(Tensor gradient) {
   const bool is_own = !gradient.is_traced() && is_sole_owner(gradient) &&
                       !is_broadcast(gradient.shape(), gradient.strides());
-  return is_own ? std::move(gradient) : gradient.clone();
+  return is_own ? std::move(gradient) : copy_of(gradient);
 }
 
 Tensors vjp(const Op& op, Args inputs, const Attrs& attrs, std::span<const Tensor> outputs,
             std::span<const Tensor> cotangents, const std::vector<bool>& wanted) {
   const OpSchema& schema = *op.schema;
   const size_t count = output_count(op, inputs);
-  if (inputs.size() > schema.inputs.size() || outputs.size() != count || cotangents.size() != count ||
+  if (inputs.size() > schema.inputs.size() || outputs.size() != count ||
+      cotangents.size() != count ||
       std::any_of(outputs.begin(), outputs.end(), std::logical_not<>())) {
-    fail(ErrorKind::type, "{}: a gradient needs the inputs, {} outputs and as many cotangents, of {}",
-         schema.name, count, signature_of(schema));
+    fail(ErrorKind::type,
+         "{}: a gradient needs the inputs, {} outputs and as many cotangents, of {}", schema.name,
+         count, signature_of(schema));
   }
   check_wanted(schema, inputs, wanted);
 

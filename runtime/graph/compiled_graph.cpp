@@ -39,14 +39,15 @@ void check_arguments(const Graph& graph, std::span<const Tensor> inputs, size_t 
   for (size_t index = 0; index < inputs.size(); ++index) {
     const GraphValue& value = graph.values[graph.inputs[index]];
     if (value.describes(inputs[index])) continue;
-    fail(ErrorKind::type, "jit: input {} is not the {} {} on {} that the function was traced for", index,
-         name_of(value.type.dtype), value.weak ? "scalar" : format_shape(value.type.shape),
+    fail(ErrorKind::type, "jit: input {} is not the {} {} on {} that the function was traced for",
+         index, name_of(value.type.dtype), value.weak ? "scalar" : format_shape(value.type.shape),
          to_string(value.type.device));
   }
 }
 
 bool may_be_watched(const Capture& capture) {
-  return !is_placeholder(capture.tensor) && (!capture.tensor.is_scalar() || capture.tensor.is_traced());
+  return !is_placeholder(capture.tensor) &&
+         (!capture.tensor.is_scalar() || capture.tensor.is_traced());
 }
 
 /// The graph with its captures as further inputs, since a grad may watch them too.
@@ -76,7 +77,8 @@ class CompiledGraph::Gradient : public std::enable_shared_from_this<Gradient> {
 
   Tape::Recording forward(std::span<const Tensor> inputs) {
     Tape::Recording recording{(*forward_)(inputs)};
-    recording.saved.assign(recording.outputs.begin() + int64_t(whole_.outputs.size()), recording.outputs.end());
+    recording.saved.assign(recording.outputs.begin() + int64_t(whole_.outputs.size()),
+                           recording.outputs.end());
     recording.outputs.resize(whole_.outputs.size());
     recording.backward = [self = shared_from_this()](auto saved, auto cotangents) {
       return self->backward(saved, cotangents);
@@ -94,7 +96,8 @@ class CompiledGraph::Gradient : public std::enable_shared_from_this<Gradient> {
     }
     const auto compiled = find_or_make(backward_, seeded, [&] {
       return std::make_shared<CompiledGraph>(
-          split_for_gradient(whole_, wanted_, seeded, &forward_->graph()).backward, forward_->fuses());
+          split_for_gradient(whole_, wanted_, seeded, &forward_->graph()).backward,
+          forward_->fuses());
     });
     return (*compiled)(arguments);
   }
@@ -108,7 +111,8 @@ class CompiledGraph::Gradient : public std::enable_shared_from_this<Gradient> {
 PrimitiveGraph CompiledGraph::lower(std::span<const Tensor> inputs,
                                     std::span<const Tensor> outputs) const {
   check_arguments(graph_, inputs, outputs.size());
-  return opdock::lower("jit", [&](auto tracers) { return replay(graph_, tracers); }, inputs, outputs);
+  return opdock::lower(
+      "jit", [&](auto tracers) { return replay(graph_, tracers); }, inputs, outputs);
 }
 
 std::shared_ptr<const Program> CompiledGraph::program_for(std::span<const Tensor> inputs,
@@ -141,14 +145,16 @@ void CompiledGraph::run_eagerly(std::span<const Tensor> inputs, std::span<Tensor
     return run_eagerly(values, outputs);
   }
   if (any_traced(outputs) || !program_for(inputs, outputs)->run({inputs}, outputs, nullptr)) {
-    compute_then_write("jit", outputs, [&](std::span<Tensor> results) { run_eagerly(inputs, results); });
+    compute_then_write("jit", outputs,
+                       [&](std::span<Tensor> results) { run_eagerly(inputs, results); });
   }
 }
 
 std::shared_ptr<CompiledGraph::Gradient> CompiledGraph::gradient_for(
     const std::vector<bool>& wanted) const {
   return find_or_make(gradients_, wanted, [&]() -> std::shared_ptr<Gradient> {
-    if (std::any_of(graph_.nodes.begin(), graph_.nodes.end(), std::mem_fn(&Node::mutates))) return nullptr;
+    if (std::any_of(graph_.nodes.begin(), graph_.nodes.end(), std::mem_fn(&Node::mutates)))
+      return nullptr;
     try {
       return std::make_shared<Gradient>(with_captures_as_inputs(graph_), wanted, fuse_);
     } catch (const Error&) {

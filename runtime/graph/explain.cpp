@@ -17,13 +17,15 @@ namespace {
 int64_t bytes_of(const TensorType& type, const Shape& strides) {
   int64_t bytes = size_of(type.dtype);
   for (size_t axis = 0; axis < strides.size(); ++axis) {
-    if (strides[axis] != 0 || type.shape[axis] == 0) bytes *= std::max<int64_t>(type.shape[axis], 0);
+    if (strides[axis] != 0 || type.shape[axis] == 0)
+      bytes *= std::max<int64_t>(type.shape[axis], 0);
   }
   return bytes;
 }
 
 std::string describe(const Explanation::Buffer& buffer) {
-  return fmt::format("{} {}{}", buffer.label, name_of(buffer.type.dtype), format_shape(buffer.type.shape));
+  return fmt::format("{} {}{}", buffer.label, name_of(buffer.type.dtype),
+                     format_shape(buffer.type.shape));
 }
 
 std::string describe(const std::vector<Explanation::Buffer>& buffers) {
@@ -35,8 +37,10 @@ std::string describe(const std::vector<Explanation::Buffer>& buffers) {
 
 class Explainer {
  public:
-  Explainer(const PrimitiveGraph& graph, bool fuse) : graph_(graph), schedule_(schedule(graph, fuse)) {
-    for (size_t index = 0; index < graph.input_count; ++index) labels_[int(index)] = fmt::format("in{}", index);
+  Explainer(const PrimitiveGraph& graph, bool fuse)
+      : graph_(graph), schedule_(schedule(graph, fuse)) {
+    for (size_t index = 0; index < graph.input_count; ++index)
+      labels_[int(index)] = fmt::format("in{}", index);
     for (size_t index = 0; index < graph.results.size(); ++index) {
       labels_.try_emplace(graph.results[index].buffer, fmt::format("out{}", index));
     }
@@ -85,7 +89,8 @@ class Explainer {
     result_.kernels.push_back(std::move(kernel));
   }
 
-  void add_operand(Explanation::Kernel& kernel, std::vector<Explanation::Buffer>& list, const View& view) {
+  void add_operand(Explanation::Kernel& kernel, std::vector<Explanation::Buffer>& list,
+                   const View& view) {
     if (view.buffer == no_buffer || graph_.buffers[view.buffer].holds_scalar) return;
     const size_t step = result_.kernels.size();
     if (!labels_.contains(view.buffer)) {
@@ -94,7 +99,8 @@ class Explainer {
                                           : fmt::format("captured{}", capture_count_++);
       if (is_temporary) lives_[view.buffer] = {step, step};
     }
-    if (const auto life = lives_.find(view.buffer); life != lives_.end()) life->second.second = step;
+    if (const auto life = lives_.find(view.buffer); life != lives_.end())
+      life->second.second = step;
     list.push_back({labels_[view.buffer], view.type});
     kernel.bytes += bytes_of(view.type, view.strides);
   }
@@ -112,13 +118,15 @@ class Explainer {
 Explanation explain(const PrimitiveGraph& graph, bool fuse) { return Explainer(graph, fuse).run(); }
 
 std::string Explanation::text() const {
-  std::string text = fmt::format("{} kernel{}, {} bytes moved, {} bytes of temporaries\n", kernels.size(),
-                                 kernels.size() == 1 ? "" : "s", bytes, temporary_bytes);
+  std::string text =
+      fmt::format("{} kernel{}, {} bytes moved, {} bytes of temporaries\n", kernels.size(),
+                  kernels.size() == 1 ? "" : "s", bytes, temporary_bytes);
   for (size_t index = 0; index < kernels.size(); ++index) {
     const Kernel& kernel = kernels[index];
-    text += fmt::format("{}. {} ({} bytes){}{}\n   reads  {}\n   writes {}\n", index + 1, kernel.kind,
-                        kernel.bytes, kernel.ops.empty() ? "" : ": ", fmt::join(kernel.ops, ", "),
-                        describe(kernel.reads), describe(kernel.writes));
+    text +=
+        fmt::format("{}. {} ({} bytes){}{}\n   reads  {}\n   writes {}\n", index + 1, kernel.kind,
+                    kernel.bytes, kernel.ops.empty() ? "" : ": ", fmt::join(kernel.ops, ", "),
+                    describe(kernel.reads), describe(kernel.writes));
   }
   return text;
 }
@@ -130,13 +138,15 @@ std::string Explanation::graphviz() const {
   for (size_t index = 0; index < kernels.size(); ++index) {
     const Kernel& kernel = kernels[index];
     text += fmt::format(
-        "  kernel{} [shape=box, style=\"filled,rounded\", fillcolor=\"{}\", label=\"{}, {} bytes\\n{}\"];\n",
+        "  kernel{} [shape=box, style=\"filled,rounded\", fillcolor=\"{}\", label=\"{}, {} "
+        "bytes\\n{}\"];\n",
         index, kernel.kind == "fused" ? "#cfe8cf" : "#f5deb3", kernel.kind, kernel.bytes,
         fmt::join(kernel.ops, "\\n"));
     for (const std::vector<Buffer>* buffers : {&kernel.reads, &kernel.writes}) {
       for (const Buffer& buffer : *buffers) {
         if (drawn.insert(buffer.label).second) {
-          text += fmt::format("  {} [shape=plaintext, label=\"{}\"];\n", buffer.label, describe(buffer));
+          text += fmt::format("  {} [shape=plaintext, label=\"{}\"];\n", buffer.label,
+                              describe(buffer));
         }
         text += buffers == &kernel.reads ? fmt::format("  {} -> kernel{};\n", buffer.label, index)
                                          : fmt::format("  kernel{} -> {};\n", index, buffer.label);

@@ -48,7 +48,10 @@ struct Reader {
 class Scheduler {
  public:
   Scheduler(const PrimitiveGraph& graph, bool fuse)
-      : graph_(graph), fuse_(fuse), readers_(graph.buffers.size()), is_stored_(graph.buffers.size()) {}
+      : graph_(graph),
+        fuse_(fuse),
+        readers_(graph.buffers.size()),
+        is_stored_(graph.buffers.size()) {}
 
   Schedule run() {
     find_recipes();
@@ -86,12 +89,14 @@ class Scheduler {
       if (primitive.kind != Kind::element) continue;
       Recipe& recipe = recipes_[index];
       const auto add_array = [&](int buffer) {
-        if (recipe.is_cheap() && std::count(recipe.arrays.begin(), recipe.arrays.end(), buffer) == 0) {
+        if (recipe.is_cheap() &&
+            std::count(recipe.arrays.begin(), recipe.arrays.end(), buffer) == 0) {
           recipe.arrays.push_back(buffer);
         }
       };
       for (const View& read : primitive.reads) {
-        if (read.type.shape != primitive.domain || is_broadcast(primitive.domain, read.strides)) continue;
+        if (read.type.shape != primitive.domain || is_broadcast(primitive.domain, read.strides))
+          continue;
         if (!is_fusable(read)) {
           add_array(read.buffer);
           continue;
@@ -142,14 +147,16 @@ class Scheduler {
   bool try_inline(int index, const std::vector<Reader>& readers) {
     const Primitive& primitive = graph_.primitives[index];
     const bool is_cheap = recipes_[index].is_cheap();
-    const bool is_conversion =
-        primitive.reads.size() == 1 && primitive.reads[0].type.dtype != primitive.writes[0].type.dtype;
+    const bool is_conversion = primitive.reads.size() == 1 &&
+                               primitive.reads[0].type.dtype != primitive.writes[0].type.dtype;
     std::vector<int> stages;
     for (const Reader& reader : readers) {
       const Shape& domain = stages_[reader.stage].first->domain;
-      const bool fits = domain == primitive.domain || is_conversion || element_count(domain) <= small_domain;
+      const bool fits =
+          domain == primitive.domain || is_conversion || element_count(domain) <= small_domain;
       if (!can_join(reader) || !fits) return false;
-      if (std::count(stages.begin(), stages.end(), reader.stage) == 0) stages.push_back(reader.stage);
+      if (std::count(stages.begin(), stages.end(), reader.stage) == 0)
+        stages.push_back(reader.stage);
       if (stages.size() > (is_cheap ? max_recomputations : 1)) return false;
     }
     for (const int stage : stages) join(index, stage);
@@ -162,7 +169,8 @@ class Scheduler {
     int depth = min_depth_;
     for (const Reader& reader : readers) {
       const OpenStage& stage = stages_[reader.stage];
-      const bool can_share = is_element && can_join(reader) && stage.first->domain == primitive.domain;
+      const bool can_share =
+          is_element && can_join(reader) && stage.first->domain == primitive.domain;
       depth = std::max(depth, stage.depth + (can_share ? 0 : 1));
     }
     std::optional<int> shared;
@@ -190,7 +198,8 @@ class Scheduler {
     }
 
     // Nothing moves across an impure primitive.
-    const int home = primitive.pure ? home_for(primitive, readers) : stage_at(max_depth_ + 1, primitive);
+    const int home =
+        primitive.pure ? home_for(primitive, readers) : stage_at(max_depth_ + 1, primitive);
     if (!primitive.pure) min_depth_ = max_depth_ + 1;
     join(index, home);
     for (const View& write : primitive.writes) {
@@ -198,7 +207,8 @@ class Scheduler {
       const std::vector<Reader>& own = readers_[write.buffer];
       is_stored_[write.buffer] =
           is_stored_[write.buffer] || primitive.kind != Kind::element || !primitive.pure ||
-          std::any_of(own.begin(), own.end(), [&](const Reader& reader) { return reader.stage != home; });
+          std::any_of(own.begin(), own.end(),
+                      [&](const Reader& reader) { return reader.stage != home; });
     }
   }
 

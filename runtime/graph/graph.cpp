@@ -29,7 +29,8 @@ std::vector<Arg> Node::group(std::span<const Tensor> flat) const {
   return args;
 }
 
-void Node::issue(std::span<const Tensor> flat, const Attrs& bound, std::span<Tensor> results) const {
+void Node::issue(std::span<const Tensor> flat, const Attrs& bound,
+                 std::span<Tensor> results) const {
   dispatch({action, op, group(flat), &bound, action == Action::vjp ? &wanted : nullptr, scalars,
             gradient ? &gradient : nullptr},
            results);
@@ -86,7 +87,8 @@ Tensors replay(const Graph& graph, std::span<const Tensor> inputs) {
     }
     return tensors;
   };
-  for (size_t index = 0; index < inputs.size(); ++index) values[graph.inputs[index]] = inputs[index];
+  for (size_t index = 0; index < inputs.size(); ++index)
+    values[graph.inputs[index]] = inputs[index];
   for (const auto& [value, tensor, is_fresh] : graph.captures) {
     values[value] = is_fresh ? tensor.clone() : tensor;
   }

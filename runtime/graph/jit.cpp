@@ -22,8 +22,9 @@ Graph trace(const Function& function, std::span<const Tensor> examples) {
 }
 
 bool was_traced_for(const Graph& graph, std::span<const Tensor> inputs) {
-  return std::equal(inputs.begin(), inputs.end(), graph.inputs.begin(), graph.inputs.end(),
-                    [&](const Tensor& input, int value) { return graph.values[value].describes(input); });
+  return std::equal(
+      inputs.begin(), inputs.end(), graph.inputs.begin(), graph.inputs.end(),
+      [&](const Tensor& input, int value) { return graph.values[value].describes(input); });
 }
 
 bool have_same_inputs(const Graph& a, const Graph& b) {
@@ -54,7 +55,8 @@ struct TracedFunction::State {
   std::vector<TensorType> output_types;
 };
 
-TracedFunction::TracedFunction(const Function& function, std::span<const Tensor> examples, bool fuse)
+TracedFunction::TracedFunction(const Function& function, std::span<const Tensor> examples,
+                               bool fuse)
     : state_(std::make_unique<State>(function, examples, fuse)) {}
 
 TracedFunction::~TracedFunction() = default;
@@ -85,7 +87,8 @@ TraceCache::TraceCache(size_t capacity) : state_(std::make_unique<State>(State{c
 
 TraceCache::~TraceCache() = default;
 
-std::shared_ptr<TracedFunction> TraceCache::find(std::span<const Tensor> inputs, std::string_view key) {
+std::shared_ptr<TracedFunction> TraceCache::find(std::span<const Tensor> inputs,
+                                                 std::string_view key) {
   const uint64_t generation = registry_generation();
   const std::lock_guard lock(cache_mutex());
   State::Entries& entries = state_->entries;
@@ -129,8 +132,8 @@ size_t TraceCache::size() const {
 }
 
 Function jit(Function function, bool fuse) {
-  return [function = std::move(function), fuse, cache = std::make_shared<TraceCache>()](
-             std::span<const Tensor> inputs) {
+  return [function = std::move(function), fuse,
+          cache = std::make_shared<TraceCache>()](std::span<const Tensor> inputs) {
     std::shared_ptr<TracedFunction> traced = cache->find(inputs, {});
     if (!traced) {
       traced = std::make_shared<TracedFunction>(function, inputs, fuse);

@@ -31,7 +31,8 @@ std::optional<Kernel> find_forward_kernel(const CheckedCall& call) {
 }
 
 std::optional<Kernel> find_backward_kernel(const CheckedCall& call, size_t input) {
-  return find_on_device(call, [&](const KernelSchema& kernel) { return writes_gradient(kernel, input); });
+  return find_on_device(call,
+                        [&](const KernelSchema& kernel) { return writes_gradient(kernel, input); });
 }
 
 bool is_plain_reduction(const CheckedCall& call) {

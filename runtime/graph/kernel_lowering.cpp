@@ -15,19 +15,6 @@ DType dtype_of(const CheckedCall& call, OperandRef operand) {
   return call.schema().argument(operand).type.resolve(call.types);
 }
 
-/// A result keeps the memory order on which its full-size inputs agree, so that a transposed input
-/// is walked as fast as any other.
-Shape result_strides(const Shape& domain, const std::vector<View>& reads) {
-  std::optional<Shape> agreed;
-  for (const View& read : reads) {
-    if (domain.size() < 2 || read.type.shape != domain || is_broadcast(domain, read.strides)) continue;
-    Shape dense = dense_strides(domain, memory_order(read.strides));
-    if (agreed && !same_strides(domain, *agreed, dense)) return row_major_strides(domain);
-    agreed = std::move(dense);
-  }
-  return agreed && !is_row_major(domain, *agreed) ? *agreed : row_major_strides(domain);
-}
-
 Tensor add_reduction(Lowering& lowering, const CheckedCall& call, View value, size_t output) {
   const Shape shape = call.shapes.outputs[output][0].value_or(Shape{});
   View result = lowering.graph.add_temporary({call.output_dtype(output), shape, call.device},
@@ -67,8 +54,9 @@ class KernelLowering {
                                     : add_element(std::move(reads), dtypes);
     std::vector<Tensors> tensors;
     for (size_t index = 0; index < results.size(); ++index) {
-      tensors.push_back({reduces ? add_reduction(lowering_, call_, results[index], writes[index].index)
-                                 : lowering_.tracer_for(std::move(results[index]))});
+      tensors.push_back({reduces
+                             ? add_reduction(lowering_, call_, results[index], writes[index].index)
+                             : lowering_.tracer_for(std::move(results[index]))});
     }
     return tensors;
   }
@@ -81,7 +69,8 @@ class KernelLowering {
     const std::vector<std::pair<View, View>> copies_back = add_reads(primitive, operands);
     std::vector<Tensors> results;
     for (const OperandRef write : kernel_.schema->writes) {
-      results.push_back(add_write(primitive, write, needed.empty() ? nullptr : &needed[results.size()]));
+      results.push_back(
+          add_write(primitive, write, needed.empty() ? nullptr : &needed[results.size()]));
     }
     graph_.add(std::move(primitive));
     for (const auto& [copy, original] : copies_back) graph_.add_copy(copy, original, name(), false);
@@ -123,8 +112,8 @@ class KernelLowering {
     const Shape strides = result_strides(primitive.domain, reads);
     primitive.reads = std::move(reads);
     for (const DType dtype : dtypes) {
-      primitive.writes.push_back(
-          graph_.add_temporary({dtype, primitive.domain, call_.device}, strides, call_.stays_scalar));
+      primitive.writes.push_back(graph_.add_temporary({dtype, primitive.domain, call_.device},
+                                                      strides, call_.stays_scalar));
     }
     std::vector<View> writes = primitive.writes;
     graph_.add(std::move(primitive));
@@ -149,8 +138,8 @@ class KernelLowering {
                                                const std::vector<Tensors>& operands) {
     const OpSchema& schema = call_.schema();
     const bool writes_in_place =
-        !kernel_.schema->is_backward() &&
-        std::any_of(schema.inputs.begin(), schema.inputs.end(), [](auto& in) { return in.is_mutable; });
+        !kernel_.schema->is_backward() && std::any_of(schema.inputs.begin(), schema.inputs.end(),
+                                                      [](auto& in) { return in.is_mutable; });
     std::vector<std::pair<View, View>> copies_back;
     for (size_t index = 0; index < operands.size(); ++index) {
       const OperandRef operand = kernel_.schema->reads[index];
@@ -178,7 +167,8 @@ class KernelLowering {
   Tensors add_write(Primitive& primitive, OperandRef write, const std::vector<bool>* needed) {
     const std::vector<Shape> shapes = written_shapes(write);
     const auto is_needed = [&](size_t item) { return !needed || (*needed)[item]; };
-    const bool is_absent = !call_.schema().argument(write).variadic && (shapes.empty() || !is_needed(0));
+    const bool is_absent =
+        !call_.schema().argument(write).variadic && (shapes.empty() || !is_needed(0));
     primitive.details->counts.push_back(is_absent ? 0 : int64_t(shapes.size()));
     Tensors tensors(shapes.size());
     for (size_t item = 0; item < shapes.size() && !is_absent; ++item) {
@@ -194,11 +184,13 @@ class KernelLowering {
   std::vector<Shape> written_shapes(OperandRef write) const {
     std::vector<Shape> shapes;
     if (write.role == Role::output) {
-      for (const auto& shape : call_.shapes.outputs[write.index]) shapes.push_back(shape.value_or(Shape{}));
+      for (const auto& shape : call_.shapes.outputs[write.index])
+        shapes.push_back(shape.value_or(Shape{}));
     } else if (call_.schema().pattern == Pattern::elementwise) {
       shapes.push_back(call_.shapes.domain);
     } else {
-      for (const Tensor& input : call_.inputs[write.index]) shapes.push_back(to_shape(input.shape()));
+      for (const Tensor& input : call_.inputs[write.index])
+        shapes.push_back(to_shape(input.shape()));
     }
     return shapes;
   }
@@ -214,7 +206,8 @@ bool has_scalar_beside_half(const CheckedCall& call, const Kernel& kernel,
                             const std::vector<Tensors>& operands) {
   for (size_t index = 0; index < operands.size(); ++index) {
     if (is_half(dtype_of(call, kernel.schema->reads[index])) &&
-        std::any_of(operands[index].begin(), operands[index].end(), std::mem_fn(&Tensor::is_scalar))) {
+        std::any_of(operands[index].begin(), operands[index].end(),
+                    std::mem_fn(&Tensor::is_scalar))) {
       return call.schema().pattern != Pattern::general;
     }
   }
@@ -233,7 +226,8 @@ std::vector<Tensors> lower_kernel(Lowering& lowering, const CheckedCall& call, c
     CheckedCall wide = call;
     std::transform(wide.types.begin(), wide.types.end(), wide.types.begin(), compute_dtype);
     if (const auto found = find_kernel(wide, *kernel.schema)) {
-      std::vector<Tensors> results = KernelLowering(lowering, wide, *found).general(operands, needed);
+      std::vector<Tensors> results =
+          KernelLowering(lowering, wide, *found).general(operands, needed);
       for (size_t index = 0; index < results.size(); ++index) {
         for (Tensor& result : results[index]) {
           if (result) result = cast(result, dtype_of(call, kernel.schema->writes[index]));

@@ -52,7 +52,8 @@ class KernelServices final : public BasicServices {
   }
 
   ~KernelServices() {
-    for (const auto& [memory, bytes] : workspaces_) step_.backend_.release(memory, bytes, call().stream);
+    for (const auto& [memory, bytes] : workspaces_)
+      step_.backend_.release(memory, bytes, call().stream);
   }
 
   OpdockCall& call() { return records_.call(); }
@@ -63,14 +64,15 @@ class KernelServices final : public BasicServices {
     const auto run_chunks = [&](int64_t first, int64_t last) {
       for (int64_t chunk = first; chunk < last; ++chunk) {
         const int64_t begin = chunk * grain;
-        if (const OpdockStatus status = body(context, begin, begin + std::min(grain, count - begin))) {
+        if (const OpdockStatus status =
+                body(context, begin, begin + std::min(grain, count - begin))) {
           throw_plugin_error(status, {});
         }
       }
     };
     const size_t loop = loops_.fetch_add(1, std::memory_order_relaxed);
-    cpu::parallel_for((count - 1) / grain + 1, step_.paces_[std::min(loop, step_.paces_.size() - 1)],
-                      run_chunks);
+    cpu::parallel_for((count - 1) / grain + 1,
+                      step_.paces_[std::min(loop, step_.paces_.size() - 1)], run_chunks);
   }
 
   void* workspace(int64_t bytes) override {
@@ -87,7 +89,8 @@ class KernelServices final : public BasicServices {
     if (!place || frame_[place->slot]) {
       fail(ErrorKind::runtime, "only an output with a \"?\" size is allocated, and only once");
     }
-    const TensorType& declared = step_.primitive_.writes[index - step_.primitive_.reads.size()].type;
+    const TensorType& declared =
+        step_.primitive_.writes[index - step_.primitive_.reads.size()].type;
     if (!fits_declared(shape, declared.shape)) {
       fail(ErrorKind::runtime, "the kernel gave an output the shape {}, expected {}",
            format_shape(shape), format_shape(declared.shape));
@@ -128,7 +131,8 @@ KernelStep::KernelStep(const Primitive& primitive, const Attrs& call_attrs, cons
       }
       const Place place(view, slot_of);
       places_.emplace_back(place);
-      shape_.tensors.push_back(describe(view.type.dtype, view.type.shape, view.strides, primitive.device));
+      shape_.tensors.push_back(
+          describe(view.type.dtype, view.type.shape, view.strides, primitive.device));
       if (is_dynamic(view.type.shape)) undecided_slots_.push_back(place.slot);
       has_work_ |= views == &primitive_.writes && element_count(view.type.shape) != 0;
     }
@@ -154,10 +158,13 @@ void KernelStep::check_overlap(Frame frame) const {
     const int64_t size = size_of(view.type.dtype);
     const auto* data = static_cast<const char*>(guarded_[index].in(frame));
     const Extent extent = extent_of(view.type.shape, view.strides);
-    *end++ = {data + extent.begin * size, data + extent.end * size,
-              {data, size, view.type.shape, view.strides}, input};
+    *end++ = {data + extent.begin * size,
+              data + extent.end * size,
+              {data, size, view.type.shape, view.strides},
+              input};
   }
-  std::sort(stretches.data(), end, [](const Stretch& a, const Stretch& b) { return a.begin < b.begin; });
+  std::sort(stretches.data(), end,
+            [](const Stretch& a, const Stretch& b) { return a.begin < b.begin; });
   for (const Stretch* a = stretches.data(); a != end; ++a) {
     for (const Stretch* b = a + 1; b != end && b->begin < a->end; ++b) {
       if ((a->input->is_mutable || b->input->is_mutable) && may_overlap(a->region, b->region)) {
@@ -181,7 +188,8 @@ void KernelStep::run(Frame frame, const Attrs::Bound* call_attrs) const {
     OpdockCall& call = services.call();
     std::optional<KernelState> state;
     if (kernel.create_state) {
-      call.state = state.emplace(kernel, *primitive_.details->schema, attrs, primitive_.device, call).get();
+      call.state =
+          state.emplace(kernel, *primitive_.details->schema, attrs, primitive_.device, call).get();
     }
     if (const OpdockStatus status = kernel.run(&call)) throw_plugin_error(status, primitive_.name);
   };

@@ -51,16 +51,18 @@ View Lowering::view_of(const Tensor& given, std::string_view name) {
   if (owns(own)) return views_[own.body()->tracer->value];
   const Tensor& tensor = concrete_value(own);
   if (is_placeholder(tensor)) {
-    fail(ErrorKind::value,
-         "{}: it needs the values of a tensor that has none: a placeholder, or a hidden output that "
-         "no formula gives",
-         name);
+    fail(
+        ErrorKind::value,
+        "{}: it needs the values of a tensor that has none: a placeholder, or a hidden output that "
+        "no formula gives",
+        name);
   }
   uint64_t bits = 0;
   if (tensor.is_scalar()) std::memcpy(&bits, tensor.data(), size_of(tensor.dtype()));
   View& view =
       tensor.is_scalar() ? scalar_constants_[{tensor.dtype(), bits}] : constants_[tensor.body()];
-  if (view.buffer == no_buffer) view = graph.add_buffer(buffer_like(tensor, Buffer::Source::constant));
+  if (view.buffer == no_buffer)
+    view = graph.add_buffer(buffer_like(tensor, Buffer::Source::constant));
   return view;
 }
 
@@ -114,10 +116,11 @@ Tensor Lowering::lower_view(const CheckedCall& call, size_t output, size_t item)
     fail(ErrorKind::value, "{}: a view of shape {} reaches outside its input of shape {}", name,
          format_shape(shape), format_shape(base.type.shape));
   }
-  Tensor result = tracer_for({base.buffer,
-                              {base.type.dtype, shape, base.type.device},
-                              layout->strides,
-                              element_count(shape) > 0 ? base.offset + layout->offset : base.offset});
+  Tensor result =
+      tracer_for({base.buffer,
+                  {base.type.dtype, shape, base.type.device},
+                  layout->strides,
+                  element_count(shape) > 0 ? base.offset + layout->offset : base.offset});
   share_storage(result.body(), source.body());
   return result;
 }
@@ -160,6 +163,12 @@ void Lowering::invoke(const Invocation& invocation, std::span<Tensor> outputs) {
     }
     case Action::vjp: results = expand_vjp(invocation, this); break;
     case Action::write: lower_write(invocation.args[0][0], invocation.args[1][0]); break;
+    case Action::copy: {
+      const View from = view_of(invocation.args[0][0], "copy");
+      results = {
+          tracer_for(graph.add_copy(from, result_strides(from.type.shape, {&from, 1}), "copy"))};
+      break;
+    }
     case Action::stop_gradient:
     case Action::with_gradient: results = flatten(invocation.args.last(1)); break;
     case Action::materialize:

@@ -5,6 +5,18 @@
 
 namespace opdock {
 
+Shape result_strides(const Shape& domain, std::span<const View> reads) {
+  std::optional<Shape> agreed;
+  for (const View& read : reads) {
+    if (domain.size() < 2 || read.type.shape != domain || is_broadcast(domain, read.strides))
+      continue;
+    Shape dense = dense_strides(domain, memory_order(read.strides));
+    if (agreed && !same_strides(domain, *agreed, dense)) return row_major_strides(domain);
+    agreed = std::move(dense);
+  }
+  return agreed && !is_row_major(domain, *agreed) ? *agreed : row_major_strides(domain);
+}
+
 View PrimitiveGraph::add_buffer(Buffer buffer) {
   View view{int(buffers.size()), buffer.type, buffer.strides, 0, buffer.holds_scalar};
   buffers.push_back(std::move(buffer));

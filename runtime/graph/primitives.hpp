@@ -79,6 +79,10 @@ void for_each_dependency(AnyPrimitive& primitive, Visit visit) {
   }
 }
 
+/// A result keeps the memory order on which its full-size inputs agree, so that a transposed input
+/// is walked as fast as any other.
+Shape result_strides(const Shape& domain, std::span<const View> reads);
+
 struct PrimitiveGraph {
   /// Returns all of the new buffer.
   View add_buffer(Buffer buffer);

@@ -44,7 +44,8 @@ class Temporaries {
 
 }  // namespace
 
-Program::Program(const PrimitiveGraph& graph, std::string_view name, bool fuse, const Attrs& call_attrs)
+Program::Program(const PrimitiveGraph& graph, std::string_view name, bool fuse,
+                 const Attrs& call_attrs)
     : input_count_(int(graph.input_count)) {
   const Schedule planned = schedule(graph, fuse);
   const std::vector<int> slots = assign_slots(graph, planned);
@@ -56,11 +57,13 @@ Program::Program(const PrimitiveGraph& graph, std::string_view name, bool fuse, 
 
 std::vector<int> Program::assign_slots(const PrimitiveGraph& graph, const Schedule& schedule) {
   std::vector<int> slots(graph.buffers.size(), -1);
-  for (const Source source : {Source::input, Source::constant, Source::given_output, Source::temporary}) {
+  for (const Source source :
+       {Source::input, Source::constant, Source::given_output, Source::temporary}) {
     if (source == Source::temporary) first_temporary_ = slot_count_;
     for (size_t index = 0; index < slots.size(); ++index) {
       const Buffer& buffer = graph.buffers[index];
-      if (buffer.source != source || (source == Source::temporary && !schedule.is_stored[index])) continue;
+      if (buffer.source != source || (source == Source::temporary && !schedule.is_stored[index]))
+        continue;
       const int slot = slots[index] = slot_count_++;
       uses_streams_ |= buffer.type.device != Device{};
       if (source == Source::constant) constants_.push_back(buffer.constant);
@@ -96,11 +99,13 @@ void Program::add_steps(const PrimitiveGraph& graph, const Schedule& schedule,
     const StageGroup made = make_group(graph, schedule, stage);
     scheduled.step = std::make_unique<GroupStep>(graph, made, call_attrs, slot_of);
     // Each element is then read before it is written, and never again.
-    may_run_in_place_ =
-        schedule.stages.size() == 1 && !made.group.reduction && graph.results.size() == 1 &&
-        std::all_of(made.operands.begin(), made.operands.end(), [&](const StageGroup::Operand& operand) {
-          return graph.is_whole(operand.view) || graph.buffers[operand.view.buffer].holds_scalar;
-        });
+    may_run_in_place_ = schedule.stages.size() == 1 && !made.group.reduction &&
+                        graph.results.size() == 1 &&
+                        std::all_of(made.operands.begin(), made.operands.end(),
+                                    [&](const StageGroup::Operand& operand) {
+                                      return graph.is_whole(operand.view) ||
+                                             graph.buffers[operand.view.buffer].holds_scalar;
+                                    });
   }
   for (const View& result : graph.results) {
     if (result.buffer != no_buffer) last_use[slots[result.buffer]] = -1;
@@ -114,11 +119,12 @@ void Program::add_results(const PrimitiveGraph& graph, const std::vector<int>& s
   std::vector<bool> is_used_later(slot_count_);
   for (size_t output = graph.results.size(); output-- > 0;) {
     const View& view = graph.results[output];
-    if (view.buffer == no_buffer || graph.buffers[view.buffer].source == Source::given_output) continue;
+    if (view.buffer == no_buffer || graph.buffers[view.buffer].source == Source::given_output)
+      continue;
     const int slot = slots[view.buffer];
     const bool is_whole = graph.is_whole(view);
     results_.push_back({output, slot, is_whole && slot >= first_temporary_ && !is_used_later[slot],
-                        is_whole ? std::nullopt : std::optional(view)});
+                        is_whole ? View{} : view});
     is_used_later[slot] = true;
   }
   std::reverse(results_.begin(), results_.end());
@@ -188,8 +194,9 @@ bool Program::run(Args inputs, std::span<Tensor> outputs, const Attrs::Bound* ca
     Tensor& output = outputs[result.output];
     if (result.is_last_use) [[likely]] {
       output = Tensor(std::exchange(frame[result.slot], nullptr));
-    } else if (result.part) {
-      output = retain(frame[result.slot]).view(result.part->type.shape, result.part->strides, result.part->offset);
+    } else if (result.part.buffer != no_buffer) {
+      output = retain(frame[result.slot])
+                   .view(result.part.type.shape, result.part.strides, result.part.offset);
     } else if (!output) {
       output = retain(frame[result.slot]);
     }

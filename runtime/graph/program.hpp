@@ -10,11 +10,13 @@ struct Schedule;
 class Program {
  public:
   /// Primitives that have `call_attrs` take theirs from each run instead. `name` is for messages.
-  Program(const PrimitiveGraph& graph, std::string_view name, bool fuse, const Attrs& call_attrs = {});
+  Program(const PrimitiveGraph& graph, std::string_view name, bool fuse,
+          const Attrs& call_attrs = {});
 
   /// As `run_into`. Does nothing and returns false when a given output overlaps another tensor in a
   /// way that needs the results made apart first. Thread-safe.
-  [[nodiscard]] bool run(Args inputs, std::span<Tensor> outputs, const Attrs::Bound* call_attrs) const;
+  [[nodiscard]] bool run(Args inputs, std::span<Tensor> outputs,
+                         const Attrs::Bound* call_attrs) const;
 
  private:
   struct Allocation {
@@ -32,7 +34,7 @@ class Program {
     size_t output = 0;
     int slot = 0;
     bool is_last_use = false;  // of a temporary, whose reference it can take over
-    std::optional<View> part;  // when it is not all of the slot's tensor
+    View part;                 // with no buffer when it is all of the slot's tensor
   };
 
   /// A tensor of the caller's that a run writes to.

@@ -60,6 +60,7 @@ void Recorder::invoke(const Invocation& invocation, std::span<Tensor> outputs) {
       }
       break;
     case Action::write: break;
+    case Action::copy: outputs[0] = add_result({type_of(inputs[0])}); break;
     case Action::stop_gradient:
     case Action::with_gradient:
       std::transform(invocation.args.back().begin(), invocation.args.back().end(), outputs.begin(),

@@ -42,7 +42,8 @@ Signature identity_of(const Primitive& primitive, uint64_t epoch) {
   for (const bool is_reduced : primitive.reduced) sink(is_reduced);
   if (primitive.details) {
     for (const int64_t count : primitive.details->counts) sink(count);
-    for (const Symbol<int64_t>& symbol : primitive.details->symbols) sink(element_count(symbol.sizes));
+    for (const Symbol<int64_t>& symbol : primitive.details->symbols)
+      sink(element_count(symbol.sizes));
   }
   if (const Attrs::Bound* attrs = primitive.attrs.bound()) {
     for (size_t index = 0; index < attrs->records.size(); ++index) {
@@ -77,16 +78,19 @@ std::vector<int> merge_repeats(PrimitiveGraph& graph) {
     epoch += !primitive.pure;
     // Two results of a size that their kernel decides could not be given memory of their own again.
     const auto can_share = [&](const View& view) {
-      return view.buffer == no_buffer || (is_settled_temporary(graph, view) && !is_dynamic(view.type.shape));
+      return view.buffer == no_buffer ||
+             (is_settled_temporary(graph, view) && !is_dynamic(view.type.shape));
     };
-    if (!primitive.pure || !std::all_of(primitive.writes.begin(), primitive.writes.end(), can_share)) {
+    if (!primitive.pure ||
+        !std::all_of(primitive.writes.begin(), primitive.writes.end(), can_share)) {
       continue;
     }
     if (is_needless_copy(graph, primitive)) {
       holder[primitive.writes[0].buffer] = primitive.reads[0].buffer;
       continue;
     }
-    const Primitive* first = seen.try_emplace(identity_of(primitive, epoch), &primitive).first->second;
+    const Primitive* first =
+        seen.try_emplace(identity_of(primitive, epoch), &primitive).first->second;
     for (size_t index = 0; index < primitive.writes.size(); ++index) {
       const int buffer = primitive.writes[index].buffer;
       if (buffer != no_buffer) holder[buffer] = first->writes[index].buffer;
@@ -138,7 +142,8 @@ void simplify(PrimitiveGraph& graph, std::string_view name, std::span<const Tens
     }
     int& claim = claimed_for[result.buffer];
     if (claim == no_buffer) claim = original;
-    if (!result.weak && (claim != original || buffer.holds_scalar || buffer.source == Source::constant)) {
+    if (!result.weak &&
+        (claim != original || buffer.holds_scalar || buffer.source == Source::constant)) {
       result = graph.add_copy(result, row_major_strides(result.type.shape), name);
     }
   }

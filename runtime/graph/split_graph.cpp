@@ -65,7 +65,9 @@ SplitGraph split_for_gradient(const Graph& graph, const std::vector<bool>& wante
        .inputs = {joint.inputs.begin(), first_seed},
        .outputs = {joint.outputs.begin(), first_gradient},
        .captures = joint.captures},
-      {.values = joint.values, .outputs = {first_gradient, joint.outputs.end()}, .captures = joint.captures}};
+      {.values = joint.values,
+       .outputs = {first_gradient, joint.outputs.end()},
+       .captures = joint.captures}};
 
   std::vector<bool> is_needed(joint.values.size());
   std::vector<int> saved;
@@ -84,7 +86,8 @@ SplitGraph split_for_gradient(const Graph& graph, const std::vector<bool>& wante
   std::reverse(split.backward.nodes.begin(), split.backward.nodes.end());
   std::copy_if(joint.inputs.begin(), first_seed, std::back_inserter(saved), needed);
 
-  if (forward) saved.assign(forward->outputs.begin() + int64_t(seeded.size()), forward->outputs.end());
+  if (forward)
+    saved.assign(forward->outputs.begin() + int64_t(seeded.size()), forward->outputs.end());
   split.forward.outputs.insert(split.forward.outputs.end(), saved.begin(), saved.end());
   split.backward.inputs = std::move(saved);
   split.backward.inputs.insert(split.backward.inputs.end(), first_seed, joint.inputs.end());

@@ -26,9 +26,10 @@ class Computed {
 };
 
 int input_number(const StageGroup& made, const View& view) {
-  return int(std::find_if(made.operands.begin(), made.operands.end(),
-                          [&](const StageGroup::Operand& operand) { return operand.view == view; }) -
-             made.operands.begin());
+  return int(
+      std::find_if(made.operands.begin(), made.operands.end(),
+                   [&](const StageGroup::Operand& operand) { return operand.view == view; }) -
+      made.operands.begin());
 }
 
 void collect_inputs(const PrimitiveGraph& graph, const Stage& stage, StageGroup& made) {
@@ -36,7 +37,8 @@ void collect_inputs(const PrimitiveGraph& graph, const Stage& stage, StageGroup&
   for (const int member : stage.members) {
     const Primitive& primitive = graph.primitives[member];
     for (const View& read : primitive.reads) {
-      if (computed.find(read.buffer) || input_number(made, read) < int(made.operands.size())) continue;
+      if (computed.find(read.buffer) || input_number(made, read) < int(made.operands.size()))
+        continue;
       made.operands.push_back({read, primitive.name});
       made.group.inputs.push_back(
           operand_for(read, made.group.domain, graph.buffers[read.buffer].holds_scalar));
@@ -74,7 +76,8 @@ StageGroup make_group(const PrimitiveGraph& graph, const Schedule& schedule, con
       inputs.push_back(value ? *value : input_number(made, read));
     }
     if (primitive.kind == Primitive::Kind::reduction) {
-      group.reduction = {primitive.reduce_op, inputs[0], primitive.writes[0].type.dtype, primitive.reduced};
+      group.reduction = {primitive.reduce_op, inputs[0], primitive.writes[0].type.dtype,
+                         primitive.reduced};
       reduced.push_back({primitive.writes[0], primitive.name});
       continue;
     }

@@ -32,7 +32,8 @@ class StepAttrs {
   const Attrs::Bound& planned() const { return *planned_.bound(); }
 
   /// Those of this run. Traced ones are checked against the schema, and live in `keep`.
-  const Attrs::Bound& in(Frame frame, const Attrs::Bound* call_attrs, std::vector<Attrs>& keep) const {
+  const Attrs::Bound& in(Frame frame, const Attrs::Bound* call_attrs,
+                         std::vector<Attrs>& keep) const {
     if (is_traced()) return *keep.emplace_back(bind_traced(frame)).bound();
     return call_attrs && is_from_call_ ? *call_attrs : planned();
   }

@@ -25,7 +25,6 @@ class Pullback {
  public:
   /// Runs `function` on `inputs`, which count by position. `parameters` are tensors that it uses
   /// without taking them as arguments; they count by identity. All must be floating. A scalar
-  /// input becomes a float32 tensor, or float64 beside such an input. A scalar
   /// input becomes a float32 tensor, or float64 beside such an input.
   Pullback(const Function& function, std::span<const Tensor> inputs,
            std::span<const Tensor> parameters = {});
@@ -40,7 +39,6 @@ class Pullback {
  private:
   std::shared_ptr<Tape> tape_;
   Tensors outputs_;
-  std::vector<TensorType> types_;  // of the gradients
   std::vector<TensorType> types_;  // of the gradients
 };
 

@@ -1,0 +1,34 @@
+// Moves elements between strided memory and dense buffers.
+#pragma once
+
+#include <cstdint>
+
+namespace opdock::cpu {
+
+/// A fill may write this far past its end, so dense buffers have as much room behind them.
+inline constexpr int64_t overrun_bytes = 64;
+
+/// Rows of strided elements. Strides count elements.
+struct Block {
+  int64_t rows = 1;
+  int64_t columns = 0;
+  int64_t row_stride = 0;
+  int64_t column_stride = 0;
+};
+
+struct Copies {
+  /// Into a dense buffer, whose rows are `pitch` elements apart.
+  void (*gather)(const void* strided, const Block& block, void* dense, int64_t pitch);
+  void (*scatter)(const void* dense, const Block& block, void* strided);
+  void (*fill)(const void* element, void* dense, int64_t count);
+};
+
+Copies copies_for(int64_t element_size);
+
+/// Copies around the caches, so that a large result neither evicts the inputs nor is read before it
+/// is overwritten. Call `finish_streaming` before another thread reads the target.
+using StreamFn = void (*)(const void* from, void* to, int64_t bytes);
+StreamFn streaming_copy();
+void finish_streaming();
+
+}  // namespace opdock::cpu

@@ -1,0 +1,113 @@
+#include "runtime/cpu/threads.hpp"
+
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <pthread.h>
+#include <opdock/device.hpp>
+
+#include <chrono>
+#include <map>
+
+#include "runtime/environment.hpp"
+#include "runtime/fork_safe_mutex.hpp"
+#include "schema/fail.hpp"
+
+namespace opdock {
+namespace cpu {
+namespace {
+
+// Handing work to a thread that is still spinning, and waiting for it, costs a microsecond or two.
+constexpr float worth_threads_nanoseconds = 5e3F;
+
+// Below this each thread gets the same part in every run, and finds it in its cache. Above it,
+// smaller parts even out a core that is busy with something else.
+constexpr float worth_balancing_nanoseconds = 5e5F;
+constexpr int64_t parts_per_thread = 8;
+
+constexpr int max_threads = 4096;
+
+constinit std::atomic<int> chosen_threads = 0;
+constinit std::atomic<tbb::task_arena*> current_arena = nullptr;
+
+// The child of a fork has none of oneTBB's threads but all of its locks, and could hang in it.
+constinit std::atomic<bool> is_forked_child = false;
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+
+tbb::task_arena& arena_for(int threads) {
+  // Never destroyed, since another thread may be inside.
+  static auto* mutex = new ForkSafeMutex;
+  static auto* arenas = new std::map<int, tbb::task_arena>;
+  const std::lock_guard lock(*mutex);
+  tbb::task_arena& arena = arenas->try_emplace(threads, threads).first->second;
+  arena.initialize();
+  return arena;
+}
+
+/// Null when there is only the calling thread.
+tbb::task_arena* usable_arena() {
+  if (is_forked_child.load(std::memory_order_relaxed) || thread_count() == 1) return nullptr;
+  tbb::task_arena* arena = current_arena.load(std::memory_order_acquire);
+  if (!arena)
+    current_arena = arena = &arena_for(std::min(thread_count(), tbb::info::default_concurrency()));
+  return arena;
+}
+
+void run_timed(int64_t begin, int64_t end, int64_t count, LoopPace& pace, const RangeBody& body) {
+  const auto start = std::chrono::steady_clock::now();
+  body(begin, end);
+  const std::chrono::duration<float, std::nano> taken = std::chrono::steady_clock::now() - start;
+  pace.nanoseconds.store(taken.count() * float(count) / float(end - begin),
+                         std::memory_order_relaxed);
+}
+
+}  // namespace
+
+void run_ranges(int64_t count, LoopPace& pace, const RangeBody& body) {
+  const float expected = pace.nanoseconds.load(std::memory_order_relaxed);
+  const uint32_t runs = pace.runs.load(std::memory_order_relaxed);
+  pace.runs.store(runs + 1, std::memory_order_relaxed);
+  // The first runs are cold. Later, reading the clock every time would show in a short loop.
+  const bool is_timed = runs < 4 || runs % 16 == 0;
+  tbb::task_arena* arena = expected < worth_threads_nanoseconds ? nullptr : usable_arena();
+  if (!arena) return is_timed ? run_timed(0, count, count, pace, body) : body(0, count);
+
+  const auto run_part = [&](const tbb::blocked_range<int64_t>& part) {
+    if (is_timed && part.begin() == 0) return run_timed(0, part.end(), count, pace, body);
+    body(part.begin(), part.end());
+  };
+  arena->execute([&] {
+    if (expected < worth_balancing_nanoseconds) {
+      tbb::parallel_for(tbb::blocked_range<int64_t>(0, count), run_part, tbb::static_partitioner());
+    } else {
+      const int64_t grain = (count - 1) / (arena->max_concurrency() * parts_per_thread) + 1;
+      tbb::parallel_for(tbb::blocked_range<int64_t>(0, count, grain), run_part,
+                        tbb::simple_partitioner());
+    }
+  });
+}
+
+}  // namespace cpu
+
+int thread_count() {
+  if (cpu::chosen_threads.load(std::memory_order_relaxed) == 0) {
+    const auto configured = number_from_environment("OPDOCK_NUM_THREADS", 1, cpu::max_threads);
+    int unset = 0;
+    cpu::chosen_threads.compare_exchange_strong(unset, configured ? int(*configured)
+                                                       : cpu::is_forked_child
+                                                           ? 1
+                                                           : tbb::info::default_concurrency());
+  }
+  return cpu::chosen_threads.load(std::memory_order_relaxed);
+}
+
+void set_thread_count(int count) {
+  if (count < 1 || count > cpu::max_threads) {
+    fail(ErrorKind::value, "the thread count is {}, expected 1 to {}", count, cpu::max_threads);
+  }
+  cpu::chosen_threads = count;
+  cpu::current_arena = nullptr;
+}
+
+}  // namespace opdock

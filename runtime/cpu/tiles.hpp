@@ -1,0 +1,111 @@
+// Runs a group's span functions tile by tile, so that what they hand each other stays in L1.
+#pragma once
+
+#include "runtime/cpu/operand.hpp"
+#include "runtime/inline_array.hpp"
+
+namespace opdock::cpu {
+
+class TileProgram {
+ public:
+  TileProgram(const Group& group, const Iteration& iteration);
+
+  /// A rough time per position, in nanoseconds, until one is measured.
+  float guessed_cost() const { return guessed_cost_; }
+
+ private:
+  friend class TileRunner;
+
+  /// A place in scratch memory: `per_element` bytes for each of a tile's elements, then `fixed`.
+  struct ScratchOffset {
+    int64_t per_element = 0;
+    int64_t fixed = 0;
+
+    int64_t at(int64_t tile) const { return per_element * tile + fixed; }
+  };
+
+  struct Input {
+    Reader reader;
+    ScratchOffset buffer;
+    int64_t panel = 0;
+  };
+
+  /// A slot's tile is at `base + position * step`, where the step is 0 for a buffer.
+  struct Slot {
+    int operand = -1;  // whose memory it is
+    int64_t step = 0;
+    ScratchOffset buffer;
+  };
+
+  /// What happens to a node's result once it is computed.
+  struct Store {
+    int slot = 0;
+    int operand = 0;
+    Writer writer;
+  };
+
+  struct Rounding {
+    int slot = 0;
+    ArrayFn round = nullptr;
+  };
+
+  /// Loads, a span function, roundings, then stores; any of them may be absent.
+  struct Pass {
+    std::vector<int> loads;
+    OpdockSpanFn span = nullptr;
+    std::string_view op_name;
+    std::vector<int> operands;
+    std::vector<Rounding> roundings;
+    std::vector<Store> stores;
+  };
+
+  ScratchOffset add_buffer(int64_t value_size, int64_t extra_elements);
+  void add_inputs(const Group& group, const Iteration& iteration, bool copies_bits);
+  void add_passes(const Group& group, const Iteration& iteration, bool copies_bits);
+
+  std::vector<Input> inputs_;  // their slots come first
+  std::vector<Slot> slots_;
+  std::vector<Pass> passes_;  // one per node, then one for inputs that are stored or reduced
+  ScratchOffset staging_, scratch_end_;
+  int64_t panel_bytes_ = 0;
+  int64_t tile_ = 0;
+  int64_t boundary_ = 0;
+  int reduced_slot_ = 0;
+  size_t max_operands_ = 0;
+  bool streams_ = false;
+  float guessed_cost_ = 0;
+};
+
+/// One thread's use of a TileProgram.
+class TileRunner {
+ public:
+  /// No tile will be asked for that is longer than `longest`.
+  TileRunner(const TileProgram& program, void* const* pointers,
+             const OpdockAttr* const* const* attrs, int64_t longest);
+  ~TileRunner();
+  TileRunner(const TileRunner&) = delete;
+  TileRunner& operator=(const TileRunner&) = delete;
+
+  /// Computes and stores a tile that starts at `position`, and returns its length: `most`, or less.
+  int64_t run(int64_t position, int64_t most);
+
+  /// The last tile of the value that the group reduces.
+  const char* reduced() const { return at(program_.reduced_slot_, position_); }
+
+ private:
+  char* at(int slot, int64_t position) const {
+    return bases_[slot] + position * program_.slots_[slot].step;
+  }
+
+  const TileProgram& program_;
+  void* const* pointers_;
+  const OpdockAttr* const* const* attrs_;
+  char* staging_ = nullptr;
+  void* panels_ = nullptr;
+  int64_t position_ = 0;
+  InlineArray<char*, 64> bases_;
+  InlineArray<ReadState, 16> states_;
+  InlineArray<void*, 16> operands_;
+};
+
+}  // namespace opdock::cpu
