@@ -1,0 +1,101 @@
+#include "recording.hpp"
+
+#include <set>
+
+#include "tensor_object.hpp"
+
+namespace opdock::python {
+namespace {
+
+thread_local Recording* innermost = nullptr;
+
+bool same_entries(PyObject* snapshot, PyObject* dict) {
+  if (PyDict_GET_SIZE(dict) * 2 != PyTuple_GET_SIZE(snapshot)) return false;
+  PyObject** expected = PySequence_Fast_ITEMS(snapshot);
+  PyObject *key = nullptr, *value = nullptr;
+  for (Py_ssize_t position = 0; PyDict_Next(dict, &position, &key, &value); expected += 2) {
+    if (!same_constant(expected[0], key) || !same_constant(expected[1], value)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool Guard::holds() const {
+  const auto matches = [&](PyObject* value) {
+    return value && same_constant(expected.ptr(), value);
+  };
+  switch (kind) {
+    case Kind::cell: return matches(PyCell_GET(subject.ptr()));
+    case Kind::entry: return matches(PyDict_GetItem(subject.ptr(), key.ptr()));
+    case Kind::attribute: return matches(nb::getattr(subject, key, nb::handle()).ptr());
+    case Kind::list: return same_items(expected.ptr(), subject.ptr());
+    case Kind::dict: return same_entries(expected.ptr(), subject.ptr());
+    case Kind::tensor: return unwrap_tensor(subject).body() == tensor.body();
+    case Kind::version: return tensor.body()->storage_owner->storage.version == version;
+  }
+  return false;
+}
+
+Recording::Recording() : outer_(std::exchange(innermost, this)) {}
+Recording::~Recording() { innermost = outer_; }
+
+Recording::Findings Recording::finish() {
+  std::set<std::tuple<Guard::Kind, PyObject*, PyObject*, const void*>> seen;
+  std::erase_if(findings_.guards, [&](const Guard& guard) {
+    return !guard.holds() ||
+           !seen.emplace(guard.kind, guard.subject.ptr(), guard.key.ptr(), guard.tensor.body())
+                .second;
+  });
+  return std::move(findings_);
+}
+
+bool Recording::is_active() { return innermost != nullptr; }
+
+void Recording::watch(nb::handle roots) {
+  if (!innermost) return;
+  for (const nb::handle guard : python_part("_watch", "guards_of")(*roots)) {
+    innermost->findings_.guards.push_back(
+        {Guard::Kind(nb::cast<int>(guard[0])), guard[1], guard[2], guard[3]});
+  }
+}
+
+void Recording::watch_tensor(nb::handle tensor) {
+  if (!innermost || Py_TYPE(tensor.ptr()) == tensor_type || unwrap_tensor(tensor).is_traced()) {
+    return;
+  }
+  innermost->findings_.guards.push_back(
+      {Guard::Kind::tensor, nb::borrow(tensor), {}, {}, unwrap_tensor(tensor)});
+}
+
+void Recording::note_read(const Tensor& tensor) {
+  if (!innermost || tensor.is_traced() || tensor.is_scalar()) return;
+  const detail::Storage& storage = tensor.body()->storage_owner->storage;
+  if (storage.foreign) forbid_reuse();
+  innermost->findings_.guards.push_back(
+      {Guard::Kind::version, {}, {}, {}, tensor, storage.version});
+}
+
+Tensor Recording::transfer(const Tensor& tensor, Device device) {
+  if (tensor.device() == device) return tensor;
+  note_read(tensor);
+  return run_unlocked_if(true, [&] { return tensor.to(device); });
+}
+
+void Recording::adopt(const Findings& inner) {
+  if (!innermost) return;
+  Findings& outer = innermost->findings_;
+  outer.guards.insert(outer.guards.end(), inner.guards.begin(), inner.guards.end());
+  outer.reusable &= inner.reusable;
+  outer.is_long |= inner.is_long;
+}
+
+void Recording::forbid_reuse() {
+  if (innermost) innermost->findings_.reusable = false;
+}
+
+void Recording::note_long_call() {
+  if (innermost) innermost->findings_.is_long = true;
+}
+
+}  // namespace opdock::python

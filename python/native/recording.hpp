@@ -1,0 +1,80 @@
+// What a Python function read while jit traced it, beyond its arguments. A trace is used again only
+// while all of that is unchanged.
+#pragma once
+
+#include "binding.hpp"
+
+namespace opdock::python {
+
+struct Guard {
+  /// `opdock._watch` names these by number.
+  enum class Kind : uint8_t {
+    cell,       // the contents of `subject` are `expected`
+    entry,      // subject[key] is `expected`, for a dict
+    attribute,  // getattr(subject, key) is `expected`
+    list,       // the items of `subject` are those of the tuple `expected`
+    dict,       // likewise its keys and values, in turns
+    tensor,     // `subject` still stands for `tensor`
+    version,    // opdock's count of writes to `tensor` is `version`
+  };
+
+  bool holds() const;
+
+  Kind kind;
+  nb::object subject, key, expected;
+  Tensor tensor;
+  uint32_t version = 0;
+};
+
+/// Gathers guards on this thread while it lives. The static functions do nothing outside of one.
+class Recording {
+ public:
+  struct Findings {
+    std::vector<Guard> guards;
+    bool reusable = true;
+    bool is_long = false;
+  };
+
+  Recording();
+  ~Recording();
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+  /// What changed during the trace is the function's own doing, such as a count, and is left out.
+  Findings finish();
+
+  static bool is_active();
+
+  /// Guards what these functions and objects can reach by name.
+  static void watch(nb::handle roots);
+
+  /// Guards a Tensor of a subclass, which may be rebound.
+  static void watch_tensor(nb::handle tensor);
+
+  /// Guards the values of a captured tensor that the function has looked at.
+  static void note_read(const Tensor& tensor);
+
+  /// `tensor.to(device)`, which reads a captured tensor only once, while tracing.
+  static Tensor transfer(const Tensor& tensor, Device device);
+
+  /// Takes over the findings of an inner trace.
+  static void adopt(const Findings& inner);
+
+  /// Values were copied from memory that may change unseen.
+  static void forbid_reuse();
+
+  static void note_long_call();
+
+ private:
+  Findings findings_;
+  Recording* outer_;
+};
+
+/// Runs an op. One that `is_long` frees the GIL, and makes a trace that holds it do so too.
+template <class Work>
+auto run_call(bool is_long, const Work& work) {
+  if (is_long) Recording::note_long_call();
+  return run_unlocked_if(is_long, work);
+}
+
+}  // namespace opdock::python

@@ -1,0 +1,48 @@
+// The traces of one Python function, and the Python values that each depends on.
+#pragma once
+
+#include "recording.hpp"
+#include "tree.hpp"
+
+namespace opdock::python {
+
+/// A call's arguments, taken apart.
+struct FlatCall {
+  FlatCall(const Arguments& arguments, Tree::Numbers numbers, Exchange::Purpose purpose);
+
+  Tree tree;  // the positional arguments, the keyword arguments, then the tuple of their names
+  size_t positional;
+  Tree::Leaves leaves;
+  Exchange exchange;
+  SmallVector<Tensor, 6> inputs;
+};
+
+/// The annotation of a TracedFunction.
+struct TraceNotes {
+  Tree arguments;
+  Tree results;
+  Recording::Findings findings;
+};
+
+inline const TraceNotes& notes_of(const TracedFunction& trace) {
+  return *static_cast<const TraceNotes*>(trace.annotation.get());
+}
+
+class TraceStore {
+ public:
+  /// A trace that is right for this call: a kept one, or else a new one.
+  std::shared_ptr<TracedFunction> find_or_trace(nb::handle function, const FlatCall& call,
+                                                bool fuse);
+
+  size_t size() const { return cache_->size(); }
+  void clear();
+
+  /// For the cycle collector: a trace often refers to the object that holds its function.
+  int traverse(visitproc visit, void* arg) const;
+
+ private:
+  std::unique_ptr<TraceCache> cache_ = std::make_unique<TraceCache>();
+  std::vector<std::weak_ptr<TraceNotes>> notes_;
+};
+
+}  // namespace opdock::python

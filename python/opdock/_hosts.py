@@ -1,0 +1,167 @@
+"""What the bindings must know of each array library. None is imported until its array is seen."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._native import Tensor
+
+
+class Host:
+    """A library whose arrays speak DLPack. One instance serves one array type."""
+
+    writable = True
+
+    def __init__(self, array_type: type) -> None:
+        self.array_type = array_type
+
+    def direct_access(self) -> tuple[Any, ...] | None:
+        """What the extension needs to read plain torch tensors by itself."""
+        return None
+
+    def tracking(self, array: Any) -> str | None:
+        """Why the library must see each use of this array, as for a gradient; else None."""
+        return None
+
+    def bridge(
+        self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        """Calls an op or a jitted function with arguments that the library is tracking."""
+        from ._autograd import leaves_of
+
+        ours = [leaf for leaf in leaves_of((args, kwargs)) if isinstance(leaf, self.array_type)]
+        reasons = map(self.tracking, ours)
+        name = getattr(function, "__name__", "jit")
+        raise RuntimeError(f"{name}: an argument {next(filter(None, reasons))}")
+
+    def prepare(self, array: Any) -> Any:
+        """The DLPack producer to read. A TypeError's text goes on from the argument's name."""
+        return array
+
+    def is_copied(self, array: Any) -> bool:
+        """Whether `prepare` copies the values."""
+        return False
+
+    def written(self, array: Any, prepared: Any) -> None:
+        """Hears that opdock has written to what `prepare` gave."""
+
+    def stream(self, array: Any) -> int | None:
+        """The library's current stream on the array's device; None leaves the choice to opdock."""
+        stream: int | None = getattr(array, "__cuda_array_interface__", {}).get("stream")
+        return 0 if stream == 1 else stream  # 1 is that interface's name for the default stream
+
+    def wrap(self, tensor: Tensor, like: Any) -> Any:
+        """A result as an array of `like`'s kind, where its library says how to make one."""
+        if hasattr(like, "__array_namespace__"):
+            library = like.__array_namespace__()
+        else:
+            library = sys.modules.get(self.array_type.__module__.partition(".")[0])
+        return library.from_dlpack(tensor) if hasattr(library, "from_dlpack") else tensor
+
+
+class Torch(Host):
+    def __init__(self, array_type: type) -> None:
+        super().__init__(array_type)
+        self.torch = sys.modules["torch"]
+
+    def direct_access(self) -> tuple[Any, ...] | None:
+        plain = self.torch.Tensor
+        api = getattr(plain, "__dlpack_c_exchange_api__", None)
+        if api is None or self.array_type not in (plain, self.torch.nn.Parameter):
+            return None
+        return api, plain.requires_grad, plain.is_neg, vars(self.torch.autograd.forward_ad)
+
+    def tracking(self, array: Any) -> str | None:
+        if self.torch._C._functorch.is_functorch_wrapped_tensor(array):
+            return "is inside a torch.func transform, which cannot see into opdock"
+        if array.requires_grad and self.torch.is_grad_enabled():
+            return (
+                "is a torch tensor that requires grad, and torch would lose its gradient here; "
+                "pass tensor.detach(), or call under torch.no_grad()"
+            )
+        if self.torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
+            return "has a forward-mode tangent, which opdock cannot carry"
+        return None
+
+    def prepare(self, array: Any) -> Any:
+        torch = self.torch
+        if type(array).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            raise TypeError(f"is a {type(array).__name__}, which has no plain memory to read")
+        if array.is_meta or array.is_nested or array.is_quantized or array.layout != torch.strided:
+            raise TypeError("is a meta, nested, quantized or sparse tensor, expected a dense one")
+        # The detached alias holds on to the storage, whatever is assigned to `array.data` later.
+        plain = array.detach().as_subclass(torch.Tensor)
+        if plain._is_zerotensor():
+            return torch.zeros(plain.shape, dtype=plain.dtype, device=plain.device)
+        return plain.resolve_conj().resolve_neg()
+
+    def is_copied(self, array: Any) -> bool:
+        return bool(array.is_neg() or array._is_zerotensor())
+
+    def written(self, array: Any, prepared: Any) -> None:
+        if self.is_copied(array):
+            array.copy_(prepared)
+        elif not array.is_inference():
+            self.torch.autograd.graph.increment_version(array)
+
+    def stream(self, array: Any) -> int | None:
+        kind = array.device.type
+        if kind == "cpu":
+            return None
+        return int(
+            getattr(getattr(self.torch, kind).current_stream(array.device), f"{kind}_stream")
+        )
+
+    def wrap(self, tensor: Tensor, like: Any) -> Any:
+        return self.torch.from_dlpack(tensor)
+
+
+class Jax(Host):
+    writable = False
+
+    def __init__(self, array_type: type) -> None:
+        super().__init__(array_type)
+        self.jax = sys.modules["jax"]
+
+    def tracking(self, array: Any) -> str | None:
+        if isinstance(array, self.jax.core.Tracer):
+            return "is a JAX tracer, and JAX cannot see into opdock; call outside its transforms"
+        return None
+
+    def prepare(self, array: Any) -> Any:
+        if len(array.devices()) > 1:
+            raise TypeError(f"is spread over {len(array.devices())} devices, expected one")
+        return array
+
+    def stream(self, array: Any) -> int | None:
+        return None
+
+    def wrap(self, tensor: Tensor, like: Any) -> Any:
+        (device,) = like.devices()
+        # Otherwise JAX narrows a 64-bit result.
+        with self.jax.enable_x64(True):
+            return self.jax.dlpack.from_dlpack(tensor.contiguous(), device=device)
+
+
+class Masked(Host):
+    def prepare(self, array: Any) -> Any:
+        raise TypeError("is a masked array, whose mask would be lost; pass array.filled(value)")
+
+
+def host_of(value_type: type) -> Host | str | None:
+    """An adapter; or the name of a kind that the extension reads by itself; None for no array."""
+    if numpy := sys.modules.get("numpy"):
+        if (masked := sys.modules.get("numpy.ma")) and issubclass(value_type, masked.MaskedArray):
+            return Masked(value_type)
+        if issubclass(value_type, numpy.ndarray):
+            return "numpy"
+        if issubclass(value_type, numpy.generic):
+            return None if issubclass(value_type, numpy.flexible) else "numpy scalar"
+    if (torch := sys.modules.get("torch")) and issubclass(value_type, torch.Tensor):
+        return Torch(value_type)
+    if (jax := sys.modules.get("jax")) and issubclass(value_type, (jax.Array, jax.core.Tracer)):
+        return Jax(value_type)
+    return Host(value_type) if hasattr(value_type, "__dlpack__") else None

@@ -1,0 +1,6 @@
+"""Cells: models as classes."""
+
+from .cell import Cell
+from .containers import CellList, SequentialCell
+
+__all__ = ["Cell", "CellList", "SequentialCell"]
