@@ -23,6 +23,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib")
 
 include(cmake/dependencies.cmake)
+include(cmake/shipped_plugins.cmake)
 
 # What opdock's own code is compiled with. Plugins have a recipe of their own, in sdk/.
 add_library(opdock_internal INTERFACE)

@@ -1,0 +1,6 @@
+#pragma once
+
+template <class T>
+T choose(bool cond, T a, T b) {
+  return cond ? a : b;
+}

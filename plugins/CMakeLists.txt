@@ -1,0 +1,1 @@
+add_subdirectory(cus_square)
