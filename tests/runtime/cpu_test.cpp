@@ -1,0 +1,186 @@
+// The tile and reduction loops, over seeded random layouts, against plain index arithmetic.
+#include <cmath>
+#include <random>
+
+#include "tests/runtime/support.hpp"
+
+namespace opdock::test {
+namespace {
+
+class Layouts {
+ public:
+  int64_t below(int64_t bound) { return int64_t(random_() % uint64_t(bound)); }
+
+  /// Sizes around the lengths at which the loops change their method.
+  Shape shape(int64_t most) {
+    constexpr std::array sizes{1, 2, 3, 4, 7, 8, 31, 33, 64, 255, 256, 300, 1025, 2049, 4500};
+    Shape dims;
+    for (int64_t axis = 1 + below(4); axis > 0; --axis) {
+      const int64_t size = sizes[below(sizes.size())];
+      if (size > most) continue;
+      dims.push_back(size);
+      most /= size;
+    }
+    return dims;
+  }
+
+  /// Small whole numbers, so that every dtype holds them and sums are exact.
+  Tensor numbers(int64_t count, DType dtype) {
+    Floats all(count);
+    for (float& value : all) value = float(below(15) - 7);
+    return floats(all).to(dtype);
+  }
+
+  /// A permuted, sliced, reversed or broadcast view, and its elements in row-major order.
+  std::pair<Tensor, Doubles> view(const Shape& dims, DType dtype) {
+    std::vector<size_t> order(dims.size());
+    std::iota(order.rbegin(), order.rend(), 0);
+    if (below(3) == 0) std::shuffle(order.begin(), order.end(), random_);
+    Shape strides(dims.size());
+    int64_t span = below(6) == 0 ? 2 : 1;
+    int64_t offset = 0;
+    for (const size_t axis : order) {
+      const int64_t kind = below(10);
+      if (kind < 2) continue;
+      strides[axis] = kind == 2 ? -span : span;
+      if (kind == 2) offset += span * (dims[axis] - 1);
+      span *= dims[axis] + (kind == 3 ? 1 : 0);
+    }
+    const Tensor memory = numbers(span, dtype);
+    const Doubles stored = memory.to_vector<double>();
+    Doubles elements;
+    for (const int64_t place : offsets(dims, strides)) elements.push_back(stored[offset + place]);
+    return {memory.view(dims, strides, offset), elements};
+  }
+
+  static Shape offsets(const Shape& dims, const Shape& strides) {
+    Shape all{0};
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      Shape next;
+      for (const int64_t start : all) {
+        for (int64_t index = 0; index < dims[axis]; ++index)
+          next.push_back(start + index * strides[axis]);
+      }
+      all = std::move(next);
+    }
+    return all;
+  }
+
+  DType dtype() {
+    constexpr std::array dtypes{DType::int8,     DType::int32,   DType::float16,
+                                DType::bfloat16, DType::float32, DType::float64};
+    return dtypes[below(dtypes.size())];
+  }
+
+  Shape axes(size_t rank) {
+    Shape chosen;
+    for (size_t axis = 0; axis < rank; ++axis) {
+      if (below(2) == 0) chosen.push_back(int64_t(axis));
+    }
+    return chosen;
+  }
+
+ private:
+  std::mt19937_64 random_{20270102};
+};
+
+/// For each element, the result that it goes into.
+Shape result_places(const Shape& dims, const Shape& axes) {
+  Shape strides(dims.size());
+  int64_t stride = 1;
+  for (size_t axis = dims.size(); axis-- > 0;) {
+    if (axes.empty() || std::count(axes.begin(), axes.end(), axis) > 0) continue;
+    strides[axis] = stride;
+    stride *= dims[axis];
+  }
+  return Layouts::offsets(dims, strides);
+}
+
+TEST(Cpu, ElementwiseOverAnyLayout) {
+  Layouts layouts;
+  for (int round = 0; round < 300; ++round) {
+    const Shape dims = layouts.shape(40'000);
+    const DType dtype = layouts.dtype();
+    auto [a, expected] = layouts.view(dims, dtype);
+    const auto [b, factors] = layouts.view(dims, dtype);
+    ASSERT_TRUE(a.to_vector<double>() == expected) << "round " << round;
+    for (size_t index = 0; index < expected.size(); ++index) expected[index] *= factors[index];
+    ASSERT_TRUE((a * b).to_vector<double>() == expected) << "round " << round;
+  }
+}
+
+TEST(Cpu, ReductionsOverAnyLayout) {
+  Layouts layouts;
+  for (int round = 0; round < 400; ++round) {
+    const Shape dims = layouts.shape(round % 8 == 0 ? 600'000 : 30'000);
+    const Shape axes = layouts.axes(dims.size());
+    const DType dtype = layouts.dtype();
+    const auto [x, elements] = layouts.view(dims, dtype);
+    const Shape places = result_places(dims, axes);
+    Doubles sums(places.back() + 1), largest(places.back() + 1, -100);
+    for (size_t index = 0; index < elements.size(); ++index) {
+      sums[places[index]] += elements[index];
+      largest[places[index]] = std::max(largest[places[index]], elements[index]);
+    }
+    ASSERT_TRUE(call("ReduceMax", {x}, {{"axis", axes}}).to_vector<double>() == largest)
+        << "round " << round;
+    ASSERT_TRUE(call("ReduceSum", {x.to(DType::float32)}, {{"axis", axes}}).to_vector<double>() ==
+                sums)
+        << "round " << round;
+  }
+}
+
+TEST(Cpu, ASumDependsOnNeitherThreadsNorStridesNorFusion) {
+  Layouts layouts;
+  const int threads = thread_count();
+  for (int round = 0; round < 120; ++round) {
+    const Shape dims = layouts.shape(round % 4 == 0 ? 600'000 : 30'000);
+    const Shape axes = layouts.axes(dims.size());
+    const Tensor x = layouts.view(dims, DType::float64).first;
+    const Function function = [&](Inputs in) {
+      const Tensor terms = call("Exp", {in[0]});
+      return Tensors{call("ReduceSum", {terms}, {{"axis", axes}}), terms};
+    };
+    set_thread_count(1);
+    const Tensors plain = function(Tensors{x.contiguous()});
+    set_thread_count(2);
+    const Tensors fused = jit(function)({&x, 1});
+    for (size_t output = 0; output < 2; ++output) {
+      ASSERT_TRUE(fused[output].to_vector<double>() == plain[output].to_vector<double>())
+          << "round " << round;
+    }
+  }
+  set_thread_count(threads);
+}
+
+TEST(Cpu, ALongSumIsAccurate) {
+  const Tensor x = Tensor::full({1 << 26}, scalar(0.1), DType::float32);
+  const int threads = thread_count();
+  set_thread_count(1);
+  const Floats alone = values(call("ReduceSum", {x}));
+  set_thread_count(2);
+  EXPECT_EQ(values(call("ReduceSum", {x})), alone);
+  set_thread_count(threads);
+  EXPECT_NEAR(alone[0] / 6710886.4, 1, 1e-6);
+}
+
+TEST(Cpu, StreamedResultsAreWhole) {
+  constexpr int64_t count = (1 << 23) + 5;
+  const Tensor memory = Tensor::full({count + 2}, scalar(7), DType::float32);
+  Tensor inner = memory.view({count}, {1}, 1);
+  run_into(find_op("Neg"), {counting({count})}, {}, {&inner, 1});
+  Floats expected(count + 2, 7);
+  for (int64_t index = 0; index < count; ++index) expected[index + 1] = -float(index);
+  EXPECT_TRUE(values(memory) == expected);
+}
+
+TEST(Cpu, EmptyReductions) {
+  const Tensor none = Tensor::empty({0, 3}, DType::float32);
+  EXPECT_EQ(values(call("ReduceSum", {none}, {{"axis", {0}}})), (Floats{0, 0, 0}));
+  EXPECT_EQ(values(call("ReduceMax", {none})), Floats{-INFINITY});
+  EXPECT_TRUE(std::isnan(values(call("ReduceMean", {none}))[0]));
+  EXPECT_EQ(shape(call("ReduceSum", {none}, {{"axis", {1}}})), Shape{0});
+}
+
+}  // namespace
+}  // namespace opdock::test
