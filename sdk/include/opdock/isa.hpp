@@ -9,6 +9,14 @@
   __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,f16c")))
 #endif
 
+/// Before a loop whose iterations touch no memory that another one writes, so that the compiler
+/// vectorises it without first comparing its pointers.
+#ifdef __clang__
+#define OPDOCK_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define OPDOCK_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
 namespace opdock {
 namespace detail {
 

@@ -1,0 +1,81 @@
+// Vector code for general CPU kernels, which are otherwise built for the baseline instruction set.
+#pragma once
+
+#include <opdock/detail/unit.hpp>
+#include <opdock/half.hpp>
+#include <opdock/isa.hpp>
+
+#include <cstdint>
+
+namespace opdock {
+
+/// Calls `body()`, compiled for the best instruction set of this CPU together with all that it
+/// inlines. Put it inside a `parallel_for`, and capture by value what the loops read.
+template <class Body>
+void vectorized(Body body) {
+  with_isa(detail::host->isa, body);
+}
+
+namespace detail {
+
+#ifdef __x86_64__
+// In assembly, because <immintrin.h> takes longer to compile than most plugins.
+using EightFloats = float __attribute__((vector_size(32), aligned(4), may_alias));
+using EightHalves = short __attribute__((vector_size(16), aligned(2), may_alias));
+
+/// Both convert whole groups of eight, and return how many elements that was.
+OPDOCK_TARGET_AVX2 inline std::int64_t convert_with_f16c(const half* from, float* to,
+                                                         std::int64_t count) {
+  std::int64_t done = 0;
+#pragma GCC unroll 4
+  for (; done + 8 <= count; done += 8) {
+    EightFloats values;
+    asm("vcvtph2ps %1, %0"
+        : "=x"(values)
+        : "m"(*reinterpret_cast<const EightHalves*>(from + done)));
+    *reinterpret_cast<EightFloats*>(to + done) = values;
+  }
+  return done;
+}
+
+OPDOCK_TARGET_AVX2 inline std::int64_t convert_with_f16c(const float* from, half* to,
+                                                         std::int64_t count) {
+  std::int64_t done = 0;
+#pragma GCC unroll 4
+  for (; done + 8 <= count; done += 8) {
+    const EightFloats values = *reinterpret_cast<const EightFloats*>(from + done);
+    asm("vcvtps2ph $0, %1, %0" : "=m"(*reinterpret_cast<EightHalves*>(to + done)) : "x"(values));
+  }
+  return done;
+}
+#endif
+
+template <class From, class To>
+void convert_array(const From* from, To* to, std::int64_t count) {
+  std::int64_t done = 0;
+#ifdef __x86_64__
+  if constexpr (is_same_type<From, half> || is_same_type<To, half>) {
+    if (host->isa >= OPDOCK_ISA_AVX2) done = convert_with_f16c(from, to, count);
+    if (done == count) return;
+  }
+#endif
+  vectorized([=] {
+    for (std::int64_t index = done; index < count; ++index) to[index] = from[index];
+  });
+}
+
+}  // namespace detail
+
+/// Converts an array of `half` or `bfloat16` to float.
+template <class Encoding>
+void widen(const detail::ShortFloat<Encoding>* from, float* to, std::int64_t count) {
+  detail::convert_array(from, to, count);
+}
+
+/// Rounds an array of floats to `half` or `bfloat16`.
+template <class Encoding>
+void narrow(const float* from, detail::ShortFloat<Encoding>* to, std::int64_t count) {
+  detail::convert_array(from, to, count);
+}
+
+}  // namespace opdock
