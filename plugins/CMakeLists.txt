@@ -1,1 +1,2 @@
 add_subdirectory(cus_square)
+add_subdirectory(nn)

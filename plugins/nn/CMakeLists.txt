@@ -1,0 +1,4 @@
+opdock_add_plugin(nn SCHEMA nn.json SOURCES activations.hpp
+  cpu/adamw.cpp cpu/norms.cpp cpu/rope.cpp cpu/softmax.cpp
+  cuda/adamw.cu cuda/norms.cu cuda/rope.cu cuda/softmax.cu)
+opdock_ship_plugin(nn)
