@@ -21,6 +21,16 @@ class GroupLaunch {
   virtual void run(void* const* pointers, const OpdockAttr* const* const* attrs) const = 0;
 };
 
+/// Queues the launches of one Program together, on a device where each has a cost. Thread-safe.
+class Replay {
+ public:
+  virtual ~Replay() = default;
+
+  /// `run_groups` only runs groups: it neither allocates nor frees their memory. Those of this
+  /// device may be queued after it has returned, and not at all if it throws.
+  virtual void run(const std::function<void()>& run_groups) = 0;
+};
+
 /// One device. It lives as long as the process, and every function is thread-safe. None leaves the
 /// calling thread's current vendor context changed.
 class Backend {
@@ -55,6 +65,9 @@ class Backend {
   virtual bool runs_element_functions() const = 0;
 
   virtual std::unique_ptr<GroupLaunch> compile(const Group& group, const Iteration& iteration) = 0;
+
+  /// Null where it would gain nothing.
+  virtual std::unique_ptr<Replay> make_replay() { return nullptr; }
 
   /// Runs plugin code with the device current.
   virtual void with_device_current(const std::function<void()>& work) { work(); }

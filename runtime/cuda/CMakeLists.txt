@@ -16,7 +16,8 @@ if(OPDOCK_CUDA AND CUDAToolkit_FOUND)
   # The toolkit gives headers alone: the driver is opened at run time.
   target_include_directories(opdock SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_sources(opdock PRIVATE
-    backend.cpp card.cpp driver.cpp group_kernel.cpp kernel_library.cpp memory_pool.cpp)
+    backend.cpp card.cpp driver.cpp graph_replay.cpp group_kernel.cpp kernel_library.cpp
+    memory_pool.cpp)
 else()
   target_sources(opdock PRIVATE absent.cpp)
 endif()

@@ -1,7 +1,8 @@
 #include "runtime/backend.hpp"
 
-#include "runtime/cuda/group_kernel.hpp"
+#include "runtime/cuda/graph_replay.hpp"
 #include "runtime/cuda/kernel_compiler.hpp"
+#include "runtime/environment.hpp"
 #include "schema/fail.hpp"
 
 namespace opdock {
@@ -68,6 +69,10 @@ class CudaBackend final : public Backend {
     return std::make_unique<GroupKernel>(card_, pool_, library_, group, iteration);
   }
 
+  std::unique_ptr<Replay> make_replay() override {
+    return uses_graphs_ ? std::make_unique<GraphReplay>(card_, pool_) : nullptr;
+  }
+
   void with_device_current(const std::function<void()>& work) override {
     const CurrentContext current(card_);
     work();
@@ -93,6 +98,7 @@ class CudaBackend final : public Backend {
     driver.check(driver.synchronize_stream(to_handle(stream)), doing);
   }
 
+  const bool uses_graphs_ = number_from_environment("OPDOCK_CUDA_GRAPHS", 0, 1) != 0;
   const Card card_;
   MemoryPool pool_{card_};
   KernelLibrary library_{card_};

@@ -4,26 +4,32 @@
 #include <boost/container/small_vector.hpp>
 #include <cstring>
 
+#include "runtime/cuda/graph_replay.hpp"
+
 namespace opdock::cuda {
 namespace {
 
 class StreamLauncher final : public Launcher {
  public:
-  StreamLauncher(const Driver& driver, Stream stream, std::string_view doing)
-      : driver_(driver), stream_(stream), doing_(doing) {}
+  StreamLauncher(const Card& card, MemoryPool& pool)
+      : driver_(card.driver), pool_(pool), stream_(current_stream(card.info.device)) {}
 
-  void launch(const KernelCall& call) override {
-    void* parameter = call.parameter;
-    driver_.check(driver_.launch_kernel(call.function, call.blocks, 1, 1, block_threads, 1, 1, 0,
-                                        to_handle(stream_), &parameter, nullptr),
-                  doing_);
+  std::byte* scratch(int64_t bytes) override {
+    return scratch_.emplace(pool_, bytes, stream_).data();
   }
+  void launch(const KernelCall& call) override { launch_on(driver_, stream_, call); }
 
  private:
   const Driver& driver_;
+  MemoryPool& pool_;
   Stream stream_;
-  std::string_view doing_;
+  std::optional<Scratch> scratch_;
 };
+
+template <class T>
+std::span<const std::byte> bytes_of(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
 
 /// With kernels rather than a copy, which would wait for the stream and could not be captured.
 void put_on_device(std::span<const uint64_t> words, uint64_t* destination, CUfunction put_piece,
@@ -33,7 +39,7 @@ void put_on_device(std::span<const uint64_t> words, uint64_t* destination, CUfun
     const size_t count = std::min(words.size() - done, std::size(piece.words));
     piece.count = int64_t(count);
     std::ranges::copy(words.subspan(done, count), piece.words);
-    launcher.launch({put_piece, 1, &piece, sizeof(piece)});
+    launcher.launch({put_piece, 1, bytes_of(piece), "to pass parameters"});
     done += count;
   }
 }
@@ -42,6 +48,13 @@ void put_on_device(std::span<const uint64_t> words, uint64_t* destination, CUfun
 int64_t parameters_offset(const LaunchPlan& plan) { return (plan.partial_bytes + 15) / 16 * 16; }
 
 }  // namespace
+
+void launch_on(const Driver& driver, Stream stream, const KernelCall& call) {
+  void* parameter = const_cast<std::byte*>(call.parameter.data());  // the driver only reads it
+  driver.check(driver.launch_kernel(call.function, call.blocks, 1, 1, block_threads, 1, 1, 0,
+                                    to_handle(stream), &parameter, nullptr),
+               call.doing);
+}
 
 GroupKernel::GroupKernel(const Card& card, MemoryPool& pool, KernelLibrary& library, Group group,
                          Iteration iteration)
@@ -78,8 +91,10 @@ const GroupKernel::Variant& GroupKernel::variant_for(NodeAttrs attrs) const {
   return *found;
 }
 
-void GroupKernel::issue(const Variant& variant, void* const* pointers, NodeAttrs attrs,
-                        std::byte* scratch, Launcher& launcher) const {
+void GroupKernel::issue(void* const* pointers, NodeAttrs attrs, Launcher& launcher) const {
+  const Variant& variant = variant_for(attrs);
+  std::byte* scratch =
+      variant.scratch_bytes > 0 ? launcher.scratch(variant.scratch_bytes) : nullptr;
   const ParameterLayout& layout = variant.parameters;
   const Schedule& schedule = plan_.schedule;
   boost::container::small_vector<uint64_t, max_parameter_words> words(
@@ -93,28 +108,28 @@ void GroupKernel::issue(const Variant& variant, void* const* pointers, NodeAttrs
     totals.partials = scratch;
     std::memcpy(&words[ParameterLayout::totals_word], &totals, sizeof(totals));
   }
-  const auto blocks = unsigned(schedule.blocks);
+  const auto launch = [&](CUfunction function, int64_t blocks,
+                          std::span<const std::byte> parameter) {
+    launcher.launch({function, unsigned(blocks), parameter, variant.launching});
+  };
+  const std::span<const uint64_t> filled(words.data(), words.size());
   if (layout.is_indirect()) {
     auto* on_device = reinterpret_cast<uint64_t*>(scratch + parameters_offset(plan_));
-    put_on_device({words.data(), words.size()}, on_device, variant.kernel.put_piece, launcher);
-    launcher.launch({variant.kernel.main, blocks, &on_device, sizeof(on_device)});
+    put_on_device(filled, on_device, variant.kernel.put_piece, launcher);
+    launch(variant.kernel.main, schedule.blocks, bytes_of(on_device));
   } else {
-    launcher.launch({variant.kernel.main, blocks, words.data(), words.size() * sizeof(uint64_t)});
+    launch(variant.kernel.main, schedule.blocks, std::as_bytes(filled));
   }
   if (schedule.second_pass_blocks > 0) {
-    launcher.launch({variant.kernel.second_pass, unsigned(schedule.second_pass_blocks), &totals,
-                     sizeof(totals)});
+    launch(variant.kernel.second_pass, schedule.second_pass_blocks, bytes_of(totals));
   }
 }
 
 void GroupKernel::run(void* const* pointers, NodeAttrs attrs) const {
-  if (plan_.schedule.blocks == 0) return;
+  if (GraphReplay* replay = GraphReplay::collecting()) return issue(pointers, attrs, *replay);
   const CurrentContext current(card_);
-  const Variant& variant = variant_for(attrs);
-  const Stream stream = current_stream(card_.info.device);
-  const Scratch scratch(pool_, variant.scratch_bytes, stream);
-  StreamLauncher launcher(card_.driver, stream, variant.launching);
-  issue(variant, pointers, attrs, scratch.data(), launcher);
+  StreamLauncher launcher(card_, pool_);
+  issue(pointers, attrs, launcher);
 }
 
 }  // namespace opdock::cuda

@@ -13,13 +13,19 @@ namespace opdock::cuda {
 struct KernelCall {
   CUfunction function;
   unsigned blocks;
-  void* parameter;
-  size_t parameter_bytes;
+  std::span<const std::byte> parameter;
+  std::string_view doing;  // for errors
 };
 
-/// Where launches go. The call's parameter is valid only until `launch` returns.
+void launch_on(const Driver& driver, Stream stream, const KernelCall& call);
+
+/// Where a group's launches go: to the stream, or into a graph.
 class Launcher {
  public:
+  /// Memory for the launches that follow. A group asks at most once.
+  virtual std::byte* scratch(int64_t bytes) = 0;
+
+  /// The call's parameter is valid only until this returns.
   virtual void launch(const KernelCall& call) = 0;
 
  protected:
@@ -46,8 +52,7 @@ class GroupKernel final : public GroupLaunch {
   };
 
   const Variant& variant_for(NodeAttrs attrs) const;
-  void issue(const Variant& variant, void* const* pointers, NodeAttrs attrs, std::byte* scratch,
-             Launcher& launcher) const;
+  void issue(void* const* pointers, NodeAttrs attrs, Launcher& launcher) const;
 
   const Card& card_;
   MemoryPool& pool_;

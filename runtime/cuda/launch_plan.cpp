@@ -218,7 +218,6 @@ DType accumulator_dtype(const GroupReduction& reduction) {
 }
 
 Schedule schedule_reduction(ReductionLayout layout, int width, bool wide) {
-  if (layout.result_count() == 0) return {.geometry = RowGeometry{}};
   layout = merged(layout);
   const bool has_short_segments =
       layout.outer_reduced >= rows_worth_partials && layout.reduced < int64_t{32} * width;

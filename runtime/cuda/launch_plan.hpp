@@ -51,6 +51,7 @@ struct LaunchPlan {
   }
 };
 
+/// The group must write at least one element.
 LaunchPlan plan_launch(const Group& group, const Iteration& iteration);
 
 /// `wide` picks the form of the divisors, and has no effect on the order.

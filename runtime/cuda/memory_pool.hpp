@@ -56,17 +56,12 @@ class MemoryPool {
   std::atomic<bool> has_notes_ = false, has_postponed_ = false;
 };
 
-/// Memory for the work that is queued while it lives. It is null for 0 bytes.
+/// Memory for the work that is queued while it lives.
 class Scratch {
  public:
   Scratch(MemoryPool& pool, int64_t bytes, Stream stream)
-      : pool_(pool),
-        bytes_(bytes),
-        stream_(stream),
-        memory_(bytes > 0 ? pool.allocate(bytes, stream) : nullptr) {}
-  ~Scratch() {
-    if (memory_) pool_.release(memory_, bytes_, stream_);
-  }
+      : pool_(pool), bytes_(bytes), stream_(stream), memory_(pool.allocate(bytes, stream)) {}
+  ~Scratch() { pool_.release(memory_, bytes_, stream_); }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 

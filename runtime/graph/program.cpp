@@ -52,6 +52,7 @@ Program::Program(const PrimitiveGraph& graph, std::string_view name, bool fuse,
   for (Written& given : given_) given.writer = name;
   add_steps(graph, planned, call_attrs, slots);
   add_results(graph, slots);
+  add_replay(graph, planned);
   needs_preparing_ = uses_streams_ || !constants_.empty() || !given_.empty() || !mutated_.empty();
 }
 
@@ -130,6 +131,51 @@ void Program::add_results(const PrimitiveGraph& graph, const std::vector<int>& s
   std::reverse(results_.begin(), results_.end());
 }
 
+void Program::add_replay(const PrimitiveGraph& graph, const Schedule& schedule) {
+  // A replay holds all its temporaries at once. Past this size, launches hide behind the kernels.
+  constexpr int64_t most_bytes = 32 << 20;
+  constexpr size_t fewest_steps = 3, most_steps = 1024;
+  if (steps_.size() < fewest_steps || steps_.size() > most_steps) return;
+  const Device device = graph.primitives[schedule.stages.back().members.back()].device;
+  int64_t bytes = 0;
+  for (size_t step = 0; step < steps_.size(); ++step) {
+    const Primitive& last = graph.primitives[schedule.stages[step].members.back()];
+    if (last.kind == Primitive::Kind::general || last.device != device) return;
+    for (const Allocation& allocation : steps_[step].allocations) {
+      if (allocation.recipe.bytes > most_bytes - bytes) return;
+      bytes += allocation.recipe.bytes;
+    }
+  }
+  replay_ = backend_of(device).make_replay();
+  if (!replay_) return;
+
+  // One allocation costs less than many, and its address repeats more often.
+  constexpr int64_t alignment = 256;
+  int64_t offset = 0;
+  for (ScheduledStep& scheduled : steps_) {
+    for (Allocation& allocation : scheduled.allocations) {
+      if (std::ranges::count(results_, allocation.slot, &Result::slot) > 0) continue;
+      allocation.replay_offset = offset;
+      offset += (allocation.recipe.bytes + alignment - 1) & -alignment;
+    }
+  }
+  replay_memory_ = {{DType::uint8, {offset}, device}, {1}};
+}
+
+[[gnu::noinline]] void Program::run_as_replay(Frame frame, const Attrs::Bound* call_attrs) const {
+  const Tensor memory(allocate_tensor(replay_memory_));
+  for (const ScheduledStep& scheduled : steps_) {
+    for (const auto& [slot, recipe, offset] : scheduled.allocations) {
+      // A group reads nothing of a temporary but its address.
+      frame[slot] = offset < 0 ? allocate_tensor(recipe) : new_body(recipe.header, recipe.size);
+      if (offset >= 0) frame[slot]->data = static_cast<char*>(memory.data()) + offset;
+    }
+  }
+  replay_->run([&] {
+    for (const ScheduledStep& scheduled : steps_) scheduled.step->run(frame, call_attrs);
+  });
+}
+
 bool Program::outputs_are_apart(Frame frame) const {
   for (const Written& given : given_) {
     const Region written = region_of(*frame[given.slot]);
@@ -182,12 +228,17 @@ bool Program::run(Args inputs, std::span<Tensor> outputs, const Attrs::Bound* ca
   if (needs_preparing_ && !prepare(frame, outputs)) return false;
 
   const Temporaries temporaries(frame + first_temporary_, frame + slot_count_);
-  for (const ScheduledStep& scheduled : steps_) {
-    for (const Allocation& allocation : scheduled.allocations) {
-      frame[allocation.slot] = allocate_tensor(allocation.recipe);
+  if (replay_) [[unlikely]] {
+    run_as_replay(frame, call_attrs);
+  } else {
+    for (const ScheduledStep& scheduled : steps_) {
+      for (const Allocation& allocation : scheduled.allocations) {
+        frame[allocation.slot] = allocate_tensor(allocation.recipe);
+      }
+      scheduled.step->run(frame, call_attrs);
+      for (const int slot : scheduled.releases)
+        detail::release(std::exchange(frame[slot], nullptr));
     }
-    scheduled.step->run(frame, call_attrs);
-    for (const int slot : scheduled.releases) detail::release(std::exchange(frame[slot], nullptr));
   }
 
   for (const Result& result : results_) {

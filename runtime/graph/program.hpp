@@ -1,6 +1,7 @@
 // A lowered graph, ready to run on tensors with the layouts that it was made for.
 #pragma once
 
+#include "runtime/backend.hpp"
 #include "runtime/graph/step.hpp"
 
 namespace opdock {
@@ -22,6 +23,7 @@ class Program {
   struct Allocation {
     int slot = 0;
     TensorRecipe recipe;
+    int64_t replay_offset = -1;  // in `replay_memory_`, unless it is a result
   };
 
   struct ScheduledStep {
@@ -48,9 +50,11 @@ class Program {
   void add_steps(const PrimitiveGraph& graph, const Schedule& schedule, const Attrs& call_attrs,
                  const std::vector<int>& slots);
   void add_results(const PrimitiveGraph& graph, const std::vector<int>& slots);
+  void add_replay(const PrimitiveGraph& graph, const Schedule& schedule);
 
   bool prepare(Frame frame, std::span<Tensor> outputs) const;
   bool outputs_are_apart(Frame frame) const;
+  void run_as_replay(Frame frame, const Attrs::Bound* call_attrs) const;
 
   // The frame holds the inputs, the constants, the given outputs, then the temporaries.
   int input_count_ = 0;
@@ -60,6 +64,8 @@ class Program {
   bool uses_streams_ = false;
   bool may_run_in_place_ = false;
   std::vector<ScheduledStep> steps_;
+  std::unique_ptr<Replay> replay_;  // where launches dominate
+  TensorRecipe replay_memory_;
   std::vector<Result> results_;
   Tensors constants_;
   std::vector<Written> given_, mutated_;

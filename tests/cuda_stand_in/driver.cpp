@@ -163,7 +163,7 @@ CUresult cuEventDestroy_v2(CUevent event) {
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   const Call call;
-  call.uncaptured_stream(nullptr);
+  call.refuse_under_capture();
   const auto* header = static_cast<const ImageHeader*>(image);
   if (header->architecture > architecture() ||
       (!header->is_ptx && header->architecture / 10 != architecture() / 10)) {

@@ -66,7 +66,7 @@ CUresult cuGraphAddKernelNode_v2(CUgraphNode* node, CUgraph graph, const CUgraph
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long) {
   const Call call;
-  call.uncaptured_stream(nullptr);
+  call.refuse_under_capture();
   *executable = new CUgraphExec_st;
   for (CUgraphNode_st& node : graph->nodes) (*executable)->nodes.emplace_back(&node, node.work);
   return CUDA_SUCCESS;
@@ -97,7 +97,7 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream handle) {
 
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
   const Call call;
-  call.uncaptured_stream(nullptr);
+  call.refuse_under_capture();
   delete executable;
   return CUDA_SUCCESS;
 }

@@ -56,10 +56,14 @@ CUstream Call::stream(CUstream handle) const {
   return handle;
 }
 
-CUstream Call::uncaptured_stream(CUstream handle) const {
-  require(!stream(handle)->capture, "{} on a stream that is being captured", name_);
+void Call::refuse_under_capture() const {
   require(machine().captures == 0 || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED,
           "{} during a capture, outside the relaxed mode", name_);
+}
+
+CUstream Call::uncaptured_stream(CUstream handle) const {
+  require(!stream(handle)->capture, "{} on a stream that is being captured", name_);
+  refuse_under_capture();
   return stream(handle);
 }
 

@@ -95,7 +95,10 @@ class Call {
   /// It must be of the current context.
   CUstream stream(CUstream handle) const;
 
-  /// The same, for a function that cannot be captured, and that would spoil another's capture.
+  /// For a function that would spoil any stream's capture.
+  void refuse_under_capture() const;
+
+  /// Both of the above, for a stream that must not be captured.
   CUstream uncaptured_stream(CUstream handle) const;
 
  private:

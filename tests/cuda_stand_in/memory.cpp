@@ -83,7 +83,7 @@ void stand_in::release_above_thresholds() {
 
 CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
   const Call call;
-  call.uncaptured_stream(nullptr);
+  call.refuse_under_capture();
   require(properties->allocType == CU_MEM_ALLOCATION_TYPE_PINNED &&
               properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
               &machine().contexts[properties->location.id] == call.context(),
