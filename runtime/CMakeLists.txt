@@ -7,7 +7,7 @@ set_source_files_properties(${vector_sources} PROPERTIES
 add_library(opdock SHARED
   attrs.cpp block_cache.cpp builtins.cpp call.cpp call_records.cpp checked_call.cpp device.cpp
   dlpack.cpp environment.cpp execute.cpp fork_safe_mutex.cpp formula.cpp infer_function.cpp
-  invocation.cpp iteration.cpp kernel_state.cpp layout.cpp plan_cache.cpp scalar.cpp tensor.cpp
+  invocation.cpp iteration.cpp kernel_state.cpp layout.cpp plan_cache.cpp scalar.cpp short_call.cpp tensor.cpp
   tensor_copy.cpp tensor_memory.cpp thread_state.cpp
   autograd/backward.cpp autograd/expand_vjp.cpp autograd/gradient_needs.cpp autograd/pullback.cpp
   autograd/saved_tensor.cpp autograd/tape.cpp autograd/vjp.cpp

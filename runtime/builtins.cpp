@@ -22,15 +22,15 @@ Tensor call_with(Builtin which, const Tensor& tensor, std::initializer_list<Name
 
 Tensor call_on(Builtin which, std::span<const Tensor> operands, ScalarRule scalars) {
   const auto is_scalar = [](const Tensor& operand) { return operand && operand.is_scalar(); };
+  std::array<Arg, 3> slots;
+  if (operands.size() > slots.size()) fail(ErrorKind::type, "an operator has too many operands");
+  std::copy(operands.begin(), operands.end(), slots.begin());
+  const Args args = std::span<const Arg>(slots.data(), operands.size());
+  if (std::none_of(operands.begin(), operands.end(), is_scalar))
+    return call(builtin(which), args, default_attrs);
   if (std::all_of(operands.begin(), operands.end(), is_scalar)) scalars = python_arithmetic;
-  std::array<Arg, 3> args;
-  if (operands.size() > args.size()) fail(ErrorKind::type, "an operator has too many operands");
-  std::copy(operands.begin(), operands.end(), args.begin());
   Tensor result;
-  dispatch({.op = &builtin(which),
-            .args = std::span<const Arg>(args.data(), operands.size()),
-            .scalars = scalars},
-           {&result, 1});
+  dispatch({.op = &builtin(which), .args = args, .scalars = scalars}, {&result, 1});
   return result;
 }
 

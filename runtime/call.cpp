@@ -4,6 +4,7 @@
 
 #include "runtime/checked_call.hpp"
 #include "runtime/graph/trace.hpp"
+#include "runtime/plan_cache.hpp"
 #include "schema/fail.hpp"
 
 namespace opdock {
@@ -36,6 +37,11 @@ size_t tensor_count(const OpSchema& op, const ArgSchema& output, Args inputs) {
                      [&](std::span<Tensor> results) { trace.invoke(invocation, results); });
 }
 
+[[gnu::noinline]] void dispatch_call(const Op& op, Args inputs, const Attrs& attrs,
+                                     std::span<Tensor> outputs) {
+  dispatch({.op = &op, .args = inputs, .attrs = &attrs}, outputs);
+}
+
 }  // namespace
 
 void dispatch(const Invocation& invocation, std::span<Tensor> outputs) {
@@ -63,7 +69,12 @@ std::vector<size_t> output_counts(const Op& op, Args inputs) {
 }
 
 void run_into(const Op& op, Args inputs, const Attrs& attrs, std::span<Tensor> outputs) {
-  dispatch({.op = &op, .args = inputs, .attrs = &attrs}, outputs);
+  const ThreadState& state = thread_state;
+  if (!state.trace && state.plans && outputs.size() == 1) {
+    const ShortCall* short_call = state.plans->recent_short_call(op);
+    if (short_call && short_call->try_run(op, inputs, attrs, outputs[0])) return;
+  }
+  dispatch_call(op, inputs, attrs, outputs);
 }
 
 Tensor call(const Op& op, Args inputs, const Attrs& attrs) {
