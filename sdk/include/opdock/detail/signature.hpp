@@ -106,10 +106,12 @@ struct NoArgument {};
 // Wraps the overloads of `function` in the type `Callee`, which calls them with `arguments`, an
 // expansion of `opdock_value`. The added overload never fits: it lets `function<T>` parse when the
 // author's is missing or is no template, so that the glue's own message is the only error. The
-// parentheses keep functions of namespace opdock out of the lookup.
+// parentheses keep functions of namespace opdock out of the lookup, and `opdock_generated` keeps
+// the author's unnamed namespace from hiding the added overload.
 #define OPDOCK_CALLEE(Callee, function, as_result, arguments)                         \
   template <class... opdock_types>                                                    \
   void function(typename opdock::detail::NoArgument<opdock_types...>::type);          \
+  namespace opdock_generated {                                                        \
   namespace {                                                                         \
   struct Callee {                                                                     \
     template <class... opdock_types, class... opdock_argument>                        \
@@ -124,7 +126,9 @@ struct NoArgument {};
       return (function)(arguments);                                                   \
     }                                                                                 \
   };                                                                                  \
-  }
+  }                                                                                   \
+  }                                                                                   \
+  using opdock_generated::Callee;
 
 // Braces stop a template from deducing the type of a proxy in place of the value's.
 #define OPDOCK_ELEMENT_CALLEE(Callee, function) \
