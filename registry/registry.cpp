@@ -32,6 +32,14 @@ struct ActivePlugin {
   PluginRank rank;
 };
 
+/// A plugin that has an op of the name being looked up.
+struct Candidate {
+  const fs::path* path;
+  const PluginSchema* schema;
+  const Plugin* plugin;  // null while it is not loaded
+  PluginRank rank;
+};
+
 std::atomic<uint64_t> generation = 0;
 
 class Registry {
@@ -61,15 +69,24 @@ class Registry {
   }
 
   const Op& find(std::string_view text) {
+    const Candidate found = locate(text);
+    const Plugin& plugin = found.plugin ? *found.plugin : *activate(*found.path, found.rank).plugin;
     const OpName name(text);
-    const Op* op = resolve(name);
-    if (!op) {
+    if (!offers(plugin, name)) return find(text);  // the file has changed since it was listed
+    const Op& op = *plugin.find(name.op);
+    names.remember(text, op);
+    return op;
+  }
+
+  Candidate locate(std::string_view text) {
+    const OpName name(text);
+    std::optional<Candidate> found = best_candidate(name);
+    if (!found) {
       index.forget_listings();  // the file may be newer than the listing
-      op = resolve(name);
+      found = best_candidate(name);
     }
-    if (!op) fail_as_unknown(text);
-    names.remember(text, *op);
-    return *op;
+    if (!found) fail_as_unknown(text);
+    return *found;
   }
 
   const Plugin& load_core() {
@@ -162,17 +179,11 @@ class Registry {
     return name.allows_plugin(plugin.schema.name) && plugin.find(name.op);
   }
 
-  struct Candidate {
-    const fs::path* path;
-    const PluginSchema* schema;
-    const Plugin* plugin;  // null while it is not loaded
-  };
-
   std::vector<Candidate> candidates(const OpName& name, PluginRank rank) {
     std::vector<Candidate> found;
     const auto consider = [&](const Plugin* plugin) {
       if (offers(*plugin, name) && std::ranges::count(found, plugin, &Candidate::plugin) == 0) {
-        found.push_back({&plugin->path, &plugin->schema, plugin});
+        found.push_back({&plugin->path, &plugin->schema, plugin, rank});
       }
     };
     for (const ActivePlugin& active : active_) {
@@ -185,22 +196,19 @@ class Registry {
       if (const ActivePlugin* active = active_from(file->path())) {
         consider(active->plugin);
       } else {
-        found.push_back({&file->path(), file->schema(), nullptr});
+        found.push_back({&file->path(), file->schema(), nullptr, rank});
       }
     }
     return found;
   }
 
-  const Op* resolve(const OpName& name) {
+  std::optional<Candidate> best_candidate(const OpName& name) {
     for (const PluginRank rank : ranks) {
       const std::vector<Candidate> found = candidates(name, rank);
-      if (found.empty()) continue;
       if (found.size() > 1) fail_as_ambiguous(name, found);
-      const Candidate& only = found.front();
-      const Plugin& plugin = only.plugin ? *only.plugin : *activate(*only.path, rank).plugin;
-      return offers(plugin, name) ? plugin.find(name.op) : nullptr;
+      if (!found.empty()) return found.front();
     }
-    return nullptr;
+    return std::nullopt;
   }
 
   [[noreturn]] static void fail_as_ambiguous(const OpName& name, std::span<const Candidate> found) {
@@ -274,6 +282,11 @@ const Op& find_op(std::string_view name) {
   }
   const std::scoped_lock lock(registry.mutex);
   return registry.find(name);
+}
+
+fs::path locate_op(std::string_view name) {
+  const std::scoped_lock lock(registry.mutex);
+  return *registry.locate(name).path;
 }
 
 const Op& find_core_op(std::string_view name) {

@@ -56,6 +56,9 @@ void unload_plugin(const Plugin& plugin);
 /// "Op" or "plugin::Op". Loads a plugin from the search path when the name is there.
 const Op& find_op(std::string_view name);
 
+/// The file in which `find_op` would find the name. Runs no plugin code.
+std::filesystem::path locate_op(std::string_view name);
+
 /// An op of the shipped core_ops, by its plain name. No other plugin can take its place.
 const Op& find_core_op(std::string_view name);
 
