@@ -28,17 +28,6 @@ OpdockAttr record_of(const AttrValue& value) {
   return record;
 }
 
-size_t attr_index(const OpSchema& op, std::string_view name) {
-  const auto found = std::find_if(op.attrs.begin(), op.attrs.end(),
-                                  [&](const AttrSchema& attr) { return attr.name == name; });
-  if (found != op.attrs.end()) return found - op.attrs.begin();
-  std::vector<std::string> known;
-  known.reserve(op.attrs.size());
-  for (const AttrSchema& attr : op.attrs) known.push_back(attr.name);
-  fail(ErrorKind::type, "{}: there is no attribute '{}' in {}{}", op.name, name, signature_of(op),
-       suggestion(name, known));
-}
-
 AttrValue value_of_scalar(const Tensor& scalar) {
   if (scalar.dtype() == DType::bool_) return *static_cast<const bool*>(scalar.data());
   if (scalar.dtype() == DType::int64) return *static_cast<const int64_t*>(scalar.data());
@@ -55,6 +44,17 @@ void check_traced(const OpSchema& op, const AttrSchema& attr, const Tensor& scal
 }
 
 }  // namespace
+
+size_t attr_index(const OpSchema& op, std::string_view name) {
+  const auto found = std::find_if(op.attrs.begin(), op.attrs.end(),
+                                  [&](const AttrSchema& attr) { return attr.name == name; });
+  if (found != op.attrs.end()) return found - op.attrs.begin();
+  std::vector<std::string> known;
+  known.reserve(op.attrs.size());
+  for (const AttrSchema& attr : op.attrs) known.push_back(attr.name);
+  fail(ErrorKind::type, "{}: there is no attribute '{}' in {}{}", op.name, name, signature_of(op),
+       suggestion(name, known));
+}
 
 Attrs::Attrs(const Op& op, std::span<const NamedAttr> given) {
   const OpSchema& schema = *op.schema;

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <cstring>
 #include <memory>
 
 #include "runtime/backend.hpp"
 #include "runtime/dlpack_abi.hpp"
+#include "runtime/layout.hpp"
 #include "schema/fail.hpp"
 
 namespace opdock {
@@ -22,18 +22,14 @@ Owner owner_of(Managed* managed) {
 
 /// Moves the bytes that the view spans to aligned memory, which keeps its strides good.
 Tensor copy_misaligned(const char* first, Dims shape, Dims strides, DType dtype) {
-  const Tensor layout = Tensor::borrow(const_cast<char*>(first) - uintptr_t(first) % size_of(dtype),
-                                       shape, strides, dtype);
-  int64_t lowest = 0, highest = 0;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const int64_t stride = layout.strides()[axis];
-    (stride < 0 ? lowest : highest) += stride * (shape[axis] - 1);
-  }
-  auto copy = std::make_unique<Tensor>(Tensor::empty({highest - lowest + 1}, dtype));
-  char* memory = static_cast<char*>(copy->data());
-  std::memcpy(memory, first + lowest * size_of(dtype), copy->size() * size_of(dtype));
-  const Owner owner = {copy.release(), [](void* held) { delete static_cast<Tensor*>(held); }};
-  return Tensor::borrow(memory - lowest * size_of(dtype), shape, strides, dtype, {}, owner, true);
+  checked_element_count(shape, dtype);
+  const Extent extent =
+      extent_of(shape, strides.empty() ? Dims(row_major_strides(shape)) : strides);
+  const int64_t lead = -extent.begin * size_of(dtype);
+  auto* copy = new Tensor(Tensor::from_host(first - lead, {extent.end - extent.begin}, dtype));
+  const Owner owner = {copy, [](void* held) { delete static_cast<Tensor*>(held); }};
+  return Tensor::borrow(static_cast<char*>(copy->data()) + lead, shape, strides, dtype, {}, owner,
+                        true);
 }
 
 /// Keeps an exported tensor alive, together with its shape and strides.
@@ -100,6 +96,14 @@ DType dlpack::to_dtype(OpdockDType dtype) {
        dtype.lanes == 1 ? "" : fmt::format(" with {} lanes", dtype.lanes));
 }
 
+Dims dlpack::shape_of(const OpdockTensor& view) {
+  if (view.rank < 0 || view.rank > OPDOCK_MAX_RANK) {
+    fail(ErrorKind::value, "a tensor has rank {}, expected 0 to {}", view.rank, OPDOCK_MAX_RANK);
+  }
+  if (view.rank > 0 && !view.shape) fail(ErrorKind::value, "a tensor's shape is null");
+  return {view.shape, size_t(view.rank)};
+}
+
 Tensor dlpack::borrow(const OpdockTensor& view, Owner owner, bool read_only) {
   const auto release = [](Owner* held) {
     if (held->release) held->release(held->context);
@@ -108,11 +112,7 @@ Tensor dlpack::borrow(const OpdockTensor& view, Owner owner, bool read_only) {
 
   const DType dtype = to_dtype(view.dtype);
   const Device device = to_device(view.device);
-  if (view.rank < 0 || view.rank > OPDOCK_MAX_RANK) {
-    fail(ErrorKind::value, "a tensor has rank {}, expected 0 to {}", view.rank, OPDOCK_MAX_RANK);
-  }
-  if (view.rank > 0 && !view.shape) fail(ErrorKind::value, "a tensor's shape is null");
-  const Dims shape(view.shape, size_t(view.rank));
+  const Dims shape = shape_of(view);
   const Dims strides(view.strides, view.strides ? shape.size() : 0);
 
   char* first = nullptr;

@@ -41,6 +41,9 @@ struct ExchangeApi {
 Device to_device(OpdockDevice device);
 DType to_dtype(OpdockDType dtype);
 
+/// Throws a value error for a rank out of range or a null shape.
+Dims shape_of(const OpdockTensor& view);
+
 /// What `from_dlpack` does, for a bare DLTensor. `owner` is released once, even on failure.
 Tensor borrow(const OpdockTensor& view, Owner owner, bool read_only);
 

@@ -83,6 +83,9 @@ Tensors flatten(Args args);
 /// `flat`, split as `like` is.
 std::vector<Arg> regroup(std::span<const Tensor> flat, Args like);
 
+/// Throws a type error that suggests the nearest name.
+size_t attr_index(const OpSchema& op, std::string_view name);
+
 /// The attributes, with the op's defaults in place of null.
 Attrs resolve_attrs(const Op& op, const Attrs& attrs);
 
