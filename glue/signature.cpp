@@ -300,20 +300,23 @@ std::string state_arguments(const OpSchema& op, const StateSchema& state,
   return joined(arguments += attr_readers(op, state.attrs));
 }
 
-std::string kernel_expectation(const OpSchema& op, const KernelSchema& kernel) {
+std::string kernel_declaration(const OpSchema& op, const KernelSchema& kernel) {
   Words parameters;
+  for (const TypeVariable& variable : op.types) parameters.push_back("class " + variable.name);
+  return (parameters.empty() ? "" : "template <" + joined(parameters) + "> ") +
+         (kernel.is_element_function ? element_declaration(op, kernel)
+                                     : general_declaration(op, kernel));
+}
+
+std::string kernel_expectation(const OpSchema& op, const KernelSchema& kernel) {
   std::string choices;
   for (size_t variable = 0; variable < op.types.size(); ++variable) {
     Words types;
     for (const DType dtype : kernel.dtypes[variable]) add_once(types, type_in(kernel, dtype));
-    parameters.push_back("class " + op.types[variable].name);
     choices += fmt::format("; {} is {}", op.types[variable].name, fmt::join(types, " or "));
   }
-  return fmt::format("{}: the schema expects the {} kernel `{}{}`{}", op.name,
-                     kernel.is_backward() ? "backward" : "forward",
-                     parameters.empty() ? "" : "template <" + joined(parameters) + "> ",
-                     kernel.is_element_function ? element_declaration(op, kernel)
-                                                : general_declaration(op, kernel),
+  return fmt::format("{}: the schema expects the {} kernel `{}`{}", op.name,
+                     kernel.is_backward() ? "backward" : "forward", kernel_declaration(op, kernel),
                      choices);
 }
 

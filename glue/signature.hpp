@@ -18,6 +18,9 @@ std::string infer_arguments(const OpSchema& op);
 std::string state_arguments(const OpSchema& op, const StateSchema& state,
                             std::span<const DType> types);
 
+/// The declaration that the schema asks for.
+std::string kernel_declaration(const OpSchema& op, const KernelSchema& kernel);
+
 // Each gives a sentence that shows the declaration which the schema asks for.
 std::string kernel_expectation(const OpSchema& op, const KernelSchema& kernel);
 std::string infer_expectation(const OpSchema& op);

@@ -129,7 +129,9 @@ class Builder {
 
 }  // namespace
 
-std::string quote(std::string_view text) { return nlohmann::json(text).dump(); }
+std::string quote(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
 
 Document parse(std::string_view text) {
   if (text.size() > limits::schema_bytes) {

@@ -1,0 +1,63 @@
+// One call with all its values, and the ways to run it.
+#pragma once
+
+#include "cli/arguments.hpp"
+
+namespace opdock::cli {
+
+struct Case {
+  std::vector<DType> types;
+  std::vector<AttrValue> attrs;
+  TensorLists inputs;  // row-major, on the CPU
+  uint64_t seed = 0;   // of its cotangents, and whatever else a check draws
+
+  int64_t largest_input_size() const;
+};
+
+/// A result, copied to the CPU.
+struct Named {
+  std::string name;
+  Tensor tensor;
+  const ArgSchema* argument = nullptr;
+  size_t item = 0;
+};
+
+using NamedTensors = std::vector<Named>;
+
+/// What is wrong, and the check that says so.
+struct Fault {
+  std::string check;
+  std::string message;
+};
+
+using Verdict = std::optional<Fault>;
+
+/// The visible outputs, then the inputs that the op writes to. The case itself stays as it is.
+NamedTensors run_forward(const Op& op, const Case& test, Device device);
+
+/// Random, per visible output in `outputs`, and null where it takes none. The values are exact in
+/// every floating dtype.
+Tensors cotangents_for(const NamedTensors& outputs, uint64_t seed);
+
+/// The gradients of the `wanted` inputs, for those cotangents.
+NamedTensors run_backward(const Op& op, const Case& test, Device device,
+                          std::span<const size_t> wanted);
+
+bool all_finite(const NamedTensors& results);
+
+/// The same values with each floating type variable at the widest dtype that it allows.
+Case widened(const OpSchema& op, const Case& test);
+
+/// A row-major copy of `length` entries along `axis`.
+Tensor slice(const Tensor& tensor, int axis, int64_t start, int64_t length);
+
+/// "x: float32[2] = [1, 2]; alpha=0.5"
+std::string describe(const OpSchema& op, const Case& test);
+
+/// The words after `opdock run OP` that give this case, or "" when literals cannot.
+std::string run_arguments(const OpSchema& op, const Case& test);
+
+/// "y[1,2]", for a row-major index.
+std::string element_name(const Named& result, int64_t index);
+
+}  // namespace opdock::cli
