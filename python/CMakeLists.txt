@@ -5,7 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(opdock_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(opdock_python PRIVATE opdock opdock_internal Boost::headers Python::NumPy)
+target_link_libraries(opdock_python PRIVATE
+  opdock opdock_hosts opdock_internal Boost::headers Python::NumPy)
 # One unit compiles in a fraction of the time, and a call inlines across the files.
 set(package "${PROJECT_BINARY_DIR}/python/opdock")
 set_target_properties(opdock_python PROPERTIES

@@ -11,7 +11,8 @@ function(bundle_library target private_name)
     set(private_name ${private_name})")
   install(CODE [[
     set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
-    file(GLOB binaries "${prefix}/bin/*" "${prefix}/lib/libopdock.so*" "${prefix}/_native*.so")
+    file(GLOB binaries "${prefix}/bin/*" "${prefix}/lib/libopdock.so*" "${prefix}/_native*.so"
+      "${prefix}/lib/libopdock_hosts.so" "${prefix}/lib/libopdock_onnxruntime.so")
     execute_process(COMMAND_ERROR_IS_FATAL ANY
       COMMAND "${patchelf}" --replace-needed "${public_name}" "${private_name}" ${binaries})
     file(COPY_FILE "${library}" "${prefix}/lib/${private_name}")

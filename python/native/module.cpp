@@ -2,6 +2,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "flat_graphs.hpp"
 #include "gradients.hpp"
 #include "jitted.hpp"
 #include "op_object.hpp"
@@ -69,6 +70,7 @@ void define(nb::module_& module) {
   add_namespace_type(module);
   add_jitted_type(module);
   add_gradients(module);
+  add_flat_graphs(module);
   add_registry(module);
   add_devices(module);
   module.def("map_tree", map_tree, "function"_a, "value"_a.none());

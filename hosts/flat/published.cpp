@@ -1,0 +1,64 @@
+#include "hosts/flat/published.hpp"
+
+#include <list>
+#include <unordered_map>
+
+#include "runtime/fork_safe_mutex.hpp"
+#include "schema/fail.hpp"
+
+namespace opdock::hosts {
+namespace {
+
+struct Version {
+  Device device;
+  std::unique_ptr<CompiledGraph> compiled;
+};
+
+struct Table {
+  ForkSafeMutex mutex;
+  std::unordered_map<int64_t, std::list<Version>> graphs;
+};
+
+Table& table() {
+  static auto* table = new Table;
+  return *table;
+}
+
+const CompiledGraph& add(int64_t key, std::unique_ptr<CompiledGraph> compiled) {
+  const Graph& graph = compiled->graph();
+  const Device device = graph.inputs.empty() ? Device{} : graph.values[graph.inputs[0]].type.device;
+  const std::lock_guard lock(table().mutex);
+  return *table().graphs[key].emplace_back(Version{device, std::move(compiled)}).compiled;
+}
+
+}  // namespace
+
+void publish(int64_t key, const Graph& graph) {
+  auto compiled = std::make_unique<CompiledGraph>(graph, true);
+  Tensors inputs;
+  for (const TensorType& type : types_of(graph, graph.inputs)) inputs.push_back(placeholder(type));
+  compiled->lower(inputs, Tensors(graph.outputs.size()));
+  add(key, std::move(compiled));
+}
+
+const CompiledGraph& published(int64_t key, Device device) {
+  const Graph* graph = nullptr;
+  {
+    const std::lock_guard lock(table().mutex);
+    const auto found = table().graphs.find(key);
+    if (found == table().graphs.end()) {
+      fail(ErrorKind::lookup,
+           "this program calls an opdock function that this process has not seen; call or trace "
+           "that function once, on the same shapes, before running a saved program");
+    }
+    for (const Version& version : found->second) {
+      if (version.device == device) return *version.compiled;
+    }
+    graph = &found->second.front().compiled->graph();
+  }
+  std::vector<TensorType> types = types_of(*graph, graph->inputs);
+  for (TensorType& type : types) type.device = device;
+  return add(key, std::make_unique<CompiledGraph>(retyped(*graph, types), true));
+}
+
+}  // namespace opdock::hosts
