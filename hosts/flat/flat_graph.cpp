@@ -24,7 +24,8 @@ bool is_one_call(const Graph& graph) {
   const Node& node = graph.nodes[0];
   return node.action == Action::call && node.attr_inputs.empty() && !node.mutates() &&
          std::ranges::all_of(
-             graph.inputs, [&](int value) { return std::ranges::count(node.inputs, value) == 1; }) &&
+             graph.inputs,
+             [&](int value) { return std::ranges::count(node.inputs, value) == 1; }) &&
          std::ranges::all_of(graph.outputs, [&](int value) {
            return std::ranges::count(node.outputs, value) == 1 &&
                   std::ranges::count(graph.outputs, value) == 1;
@@ -102,7 +103,8 @@ Graph record_flat(std::string_view name, const Function& function,
                   std::span<const TensorType> inputs) {
   const auto checked = [&](std::span<const Tensor> tracers) {
     Tensors results = function(tracers);
-    if (std::ranges::any_of(tracers, [](auto& tracer) { return storage_of(tracer).version != 0; })) {
+    if (std::ranges::any_of(tracers,
+                            [](auto& tracer) { return storage_of(tracer).version != 0; })) {
       fail(ErrorKind::type,
            "{}: it writes to an argument, and this host's arrays cannot change; write to a clone, "
            "and return that",
@@ -188,7 +190,8 @@ Tensors vjp_of_call(const Graph& graph, std::span<const Tensor> inputs,
   const OpSchema& schema = *node.op->schema;
   Tensors values(graph.values.size());
   for (const Capture& capture : graph.captures) values[capture.value] = capture.tensor;
-  for (size_t index = 0; index < inputs.size(); ++index) values[graph.inputs[index]] = inputs[index];
+  for (size_t index = 0; index < inputs.size(); ++index)
+    values[graph.inputs[index]] = inputs[index];
   const std::vector<size_t> saved_positions = saved_outputs(graph);
   for (size_t index = 0; index < saved.size(); ++index) {
     values[graph.outputs[saved_positions[index]]] = saved[index];
@@ -225,8 +228,8 @@ Tensors vjp_of_call(const Graph& graph, std::span<const Tensor> inputs,
 std::string content_of(const Graph& graph) {
   std::string text = fmt::format("{} {}\n", graph.inputs, graph.outputs);
   for (const auto& [type, weak] : graph.values) {
-    text += fmt::format("{} {} {} {}\n", name_of(type.dtype), type.shape, to_string(type.device),
-                        weak);
+    text +=
+        fmt::format("{} {} {} {}\n", name_of(type.dtype), type.shape, to_string(type.device), weak);
   }
   for (const Capture& capture : graph.captures) {
     text += fmt::format("{} {}\n", capture.value, content_of(capture.tensor));

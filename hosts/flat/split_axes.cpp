@@ -133,8 +133,8 @@ class AxisSets {
       follow(value, std::span(domain).last(call.aligned_shape(input, tensor).size()));
     });
     // Pieces can be combined only at the very end.
-    const bool is_final = &node == &graph_.nodes.back() && graph_.outputs == node.outputs &&
-                          node.outputs.size() == 1;
+    const bool is_final =
+        &node == &graph_.nodes.back() && graph_.outputs == node.outputs && node.outputs.size() == 1;
     const bool keeps_dims = axes_[node.outputs[0]].size() == domain.size();
     Axes kept;
     for (size_t axis = 0; axis < domain.size(); ++axis) {

@@ -10,7 +10,8 @@ inline constexpr int metadata_extension = 1;
 inline constexpr int invalid_argument = 3, resource_exhausted = 8, internal = 13;
 
 /// XLA's number for each DType.
-inline constexpr std::array<int, dtype_table.size()> dtype_codes = {1, 2, 3, 4, 5, 6, 10, 16, 11, 12};
+inline constexpr std::array<int, dtype_table.size()> dtype_codes = {1, 2,  3,  4,  5,
+                                                                    6, 10, 16, 11, 12};
 
 struct Extension {
   size_t size;

@@ -14,7 +14,8 @@ Operands borrow(const Buffers& list, Device device, bool read_only) {
   Operands tensors;
   for (const Buffer* buffer : std::span(list.buffers, size_t(list.count))) {
     const auto* code = std::ranges::find(dtype_codes, buffer->dtype);
-    if (code == dtype_codes.end()) fail(ErrorKind::type, "XLA's dtype {} is unknown", buffer->dtype);
+    if (code == dtype_codes.end())
+      fail(ErrorKind::type, "XLA's dtype {} is unknown", buffer->dtype);
     tensors.push_back(Tensor::borrow(buffer->data, {buffer->dims, size_t(buffer->rank)}, {},
                                      DType(code - dtype_codes.begin()), device, {}, read_only));
   }

@@ -85,8 +85,8 @@ void add_flat_graphs(nb::module_& module) {
       .def("publish", [](const Graph& graph, int64_t key) { hosts::publish(key, graph); })
       .def("replay", [](const Graph& graph,
                         nb::handle inputs) { return list_of(replay(graph, tensors_of(inputs))); })
-      .def("vjp", [](const Graph& graph, nb::handle inputs, nb::handle saved,
-                     nb::handle cotangents, const std::vector<bool>& wanted) {
+      .def("vjp", [](const Graph& graph, nb::handle inputs, nb::handle saved, nb::handle cotangents,
+                     const std::vector<bool>& wanted) {
         return list_of(hosts::vjp_of_call(graph, tensors_of(inputs), tensors_of(saved),
                                           tensors_of(cotangents), wanted));
       });

@@ -215,7 +215,9 @@ class _Derivative(FlatFunction):
             saved = tensors[self._input_count : self._first_cotangent]
             return self._apply(tensors, None if isinstance(lower, _Derivative) else saved)
 
-        graph = _native.record_flat(lower.name, gradients, self._arrange(lower.inputs, lower.outputs))
+        graph = _native.record_flat(
+            lower.name, gradients, self._arrange(lower.inputs, lower.outputs)
+        )
         super().__init__(lower.name, graph, sum(wanted))
 
     def _arrange(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
@@ -309,7 +311,9 @@ def record_call(
 
     Also gives the result with a Slot for each tensor.
     """
-    function = _returning_writes(target) if isinstance(target, Op) and writes_in_place(target) else target
+    function = (
+        _returning_writes(target) if isinstance(target, Op) and writes_in_place(target) else target
+    )
     outputs: list[Any] = []
     result: Any = None
 
