@@ -1,10 +1,10 @@
 // The element-wise core ops on Ascend. They take untyped tensors, so all dtypes share one function.
-#include "convert.hpp"
+#include <opdock/ascend.hpp>
 
-namespace on_ascend {
-namespace {
-
+using namespace opdock::ascend;
 using opdock::Context;
+
+namespace {
 
 /// One aclnn operator, which works in int32 on behalf of the narrow integers.
 void run_unary(const Context& context, const char* name, const Tensor& x, const Tensor& y) {
@@ -19,13 +19,6 @@ void run_binary(const Context& context, const char* name, const Tensor& a, const
   KernelLauncher launcher(context);
   if (!is_narrow_integer(a.dtype)) return launcher.elementwise(name, a, b, extras..., y);
   store(y, binary(name, Gives::number, widened(launcher, a), widened(launcher, b), extras...));
-}
-
-/// Computes in the wide type, and rounds or wraps once.
-template <class Formula, class... Inputs>
-void compose(const Context& context, const Tensor& y, Formula formula, const Inputs&... inputs) {
-  KernelLauncher launcher(context);
-  store(y, formula(widened(launcher, inputs)...));
 }
 
 /// aclnn's truncating division goes through float32, and it defines no result for a divisor of 0.
@@ -60,31 +53,23 @@ void run_extreme(const Context& context, const char* name, const Tensor& a, cons
 }
 
 }  // namespace
-}  // namespace on_ascend
-
-using on_ascend::compose;
-using on_ascend::Value;
-using opdock::Context;
-using opdock::ascend::DataType;
-using opdock::ascend::elementwise;
-using opdock::ascend::Tensor;
 
 void ascend_add(Context& context, const Tensor& a, const Tensor& b, const Tensor& y) {
-  on_ascend::run_binary(context, "aclnnAdd", a, b, y, on_ascend::unit_alpha());
+  run_binary(context, "aclnnAdd", a, b, y, unit_alpha());
 }
 
 void ascend_subtract(Context& context, const Tensor& a, const Tensor& b, const Tensor& y) {
-  on_ascend::run_binary(context, "aclnnSub", a, b, y, on_ascend::unit_alpha());
+  run_binary(context, "aclnnSub", a, b, y, unit_alpha());
 }
 
 void ascend_multiply(Context& context, const Tensor& a, const Tensor& b, const Tensor& y) {
-  on_ascend::run_binary(context, "aclnnMul", a, b, y);
+  run_binary(context, "aclnnMul", a, b, y);
 }
 
 void ascend_divide(Context& context, const Tensor& a, const Tensor& b, const Tensor& y) {
-  if (on_ascend::is_float(y.dtype)) return elementwise(context, "aclnnDiv", a, b, y);
+  if (is_float(y.dtype)) return elementwise(context, "aclnnDiv", a, b, y);
   const auto quotient = [&](const Value& dividend, const Value& divisor) {
-    return on_ascend::integer_quotient(dividend, divisor, y.dtype);
+    return integer_quotient(dividend, divisor, y.dtype);
   };
   compose(context, y, quotient, a, b);
 }
@@ -105,11 +90,11 @@ void ascend_square_grad(Context& context, const Tensor& x, const Tensor& dy, con
 }
 
 void ascend_negative(Context& context, const Tensor& x, const Tensor& y) {
-  on_ascend::run_unary(context, "aclnnNeg", x, y);
+  run_unary(context, "aclnnNeg", x, y);
 }
 
 void ascend_magnitude(Context& context, const Tensor& x, const Tensor& y) {
-  on_ascend::run_unary(context, "aclnnAbs", x, y);
+  run_unary(context, "aclnnAbs", x, y);
 }
 
 void ascend_magnitude_grad(Context& context, const Tensor& x, const Tensor& dy, const Tensor& dx) {
@@ -149,7 +134,7 @@ void ascend_inverse_root_grad(Context& context, const Tensor& y, const Tensor& d
 }
 
 void ascend_hyperbolic_tangent(Context& context, const Tensor& x, const Tensor& y) {
-  if (x.dtype == DataType::float64) return compose(context, y, on_ascend::composed_tanh, x);
+  if (x.dtype == DataType::float64) return compose(context, y, composed_tanh, x);
   elementwise(context, "aclnnTanh", x, y);
 }
 
@@ -173,11 +158,11 @@ void ascend_logistic_grad(Context& context, const Tensor& y, const Tensor& dy, c
 }
 
 void ascend_maximum(Context& context, const Tensor& a, const Tensor& b, const Tensor& y) {
-  on_ascend::run_extreme(context, "aclnnMaximum", a, b, y);
+  run_extreme(context, "aclnnMaximum", a, b, y);
 }
 
 void ascend_minimum(Context& context, const Tensor& a, const Tensor& b, const Tensor& y) {
-  on_ascend::run_extreme(context, "aclnnMinimum", a, b, y);
+  run_extreme(context, "aclnnMinimum", a, b, y);
 }
 
 void ascend_share_unless_less(Context& context, const Tensor& a, const Tensor& b, const Tensor& dy,
@@ -224,6 +209,6 @@ void ascend_choose(Context& context, const Tensor& cond, const Tensor& a, const 
 }
 
 void ascend_convert(Context& context, const Tensor& x, const Tensor& y) {
-  opdock::ascend::KernelLauncher launcher(context);
-  on_ascend::store(y, {launcher, x});
+  KernelLauncher launcher(context);
+  store(y, {launcher, x});
 }

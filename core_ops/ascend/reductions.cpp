@@ -1,13 +1,13 @@
 // The core ops that sum or reduce, on Ascend.
+#include <opdock/ascend.hpp>
+
 #include <limits>
 
-#include "convert.hpp"
-
-namespace on_ascend {
-namespace {
-
+using namespace opdock::ascend;
 using opdock::Context;
 using opdock::Span;
+
+namespace {
 
 /// One bit per axis.
 using Axes = std::uint32_t;
@@ -25,7 +25,7 @@ Axes listed_axes(Span<std::int64_t> axes, int rank) {
 /// Reduced axes keep size 1. Neighbours of one kind merge, and when more remain than aclnn takes,
 /// the outer ones wait for another pass.
 Value reduced(const Value& x, Axes axes, Reduction reduction) {
-  constexpr int slots = opdock::ascend::acl::max_rank;
+  constexpr int slots = acl::max_rank;
   Tensor result = x.tensor;
   std::int64_t before[slots], after[slots];
   std::vector<std::int64_t> reduced_slots;  // counted from the end
@@ -66,7 +66,7 @@ void store_reduced(const Tensor& y, const Value& result) {
 }
 
 void fill(const Context& context, const Tensor& y, Scalar value) {
-  opdock::ascend::elementwise(context, "aclnnInplaceFillScalar", y, value);
+  elementwise(context, "aclnnInplaceFillScalar", y, value);
 }
 
 void sum_over(const Context& context, const Tensor& x, Axes axes, const Tensor& y) {
@@ -113,33 +113,29 @@ void add_all(const Context& context, const std::vector<Tensor>& terms, const Ten
 }
 
 }  // namespace
-}  // namespace on_ascend
 
-using opdock::Context;
-using opdock::ascend::Tensor;
-
-void ascend_reduce_sum(Context& context, const Tensor& x, const Tensor& y,
-                       opdock::Span<std::int64_t> axis, bool /*keep_dims*/) {
-  on_ascend::sum_over(context, x, on_ascend::listed_axes(axis, x.rank), y);
+void ascend_reduce_sum(Context& context, const Tensor& x, const Tensor& y, Span<std::int64_t> axis,
+                       bool /*keep_dims*/) {
+  sum_over(context, x, listed_axes(axis, x.rank), y);
 }
 
-void ascend_reduce_mean(Context& context, const Tensor& x, const Tensor& y,
-                        opdock::Span<std::int64_t> axis, bool /*keep_dims*/) {
-  on_ascend::mean_over(context, x, on_ascend::listed_axes(axis, x.rank), y);
+void ascend_reduce_mean(Context& context, const Tensor& x, const Tensor& y, Span<std::int64_t> axis,
+                        bool /*keep_dims*/) {
+  mean_over(context, x, listed_axes(axis, x.rank), y);
 }
 
-void ascend_reduce_max(Context& context, const Tensor& x, const Tensor& y,
-                       opdock::Span<std::int64_t> axis, bool /*keep_dims*/) {
-  on_ascend::max_over(context, x, on_ascend::listed_axes(axis, x.rank), y);
+void ascend_reduce_max(Context& context, const Tensor& x, const Tensor& y, Span<std::int64_t> axis,
+                       bool /*keep_dims*/) {
+  max_over(context, x, listed_axes(axis, x.rank), y);
 }
 
 void ascend_bias_add_grad(Context& context, const Tensor& dout, const Tensor& y,
                           std::string_view data_format) {
   const std::int64_t channel = data_format == "NCHW" ? 1 : -1;
-  on_ascend::sum_over(context, dout, ~on_ascend::listed_axes({&channel, 1}, dout.rank), y);
+  sum_over(context, dout, ~listed_axes({&channel, 1}, dout.rank), y);
 }
 
 template <class T>
 void ascend_add_all(Context& context, opdock::List<opdock::In<T>> x, opdock::Out<T> y) {
-  on_ascend::add_all(context, opdock::ascend::untyped(x), y);
+  add_all(context, untyped(x), y);
 }

@@ -8,6 +8,7 @@
 #include <aclnnop/aclnn_copy.h>
 #include <aclnnop/aclnn_div.h>
 #include <aclnnop/aclnn_eq_tensor.h>
+#include <aclnnop/aclnn_erfc.h>
 #include <aclnnop/aclnn_exp.h>
 #include <aclnnop/aclnn_expand.h>
 #include <aclnnop/aclnn_fill_scalar.h>

@@ -126,6 +126,7 @@ using Output = aclTensor*;
   X(aclnnDiv, Input, Input, Output) \
   X(aclnnDivMod, Input, Input, int, Output) \
   X(aclnnEqTensor, Input, Input, Output) \
+  X(aclnnErfc, Input, Output) \
   X(aclnnExp, Input, Output) \
   X(aclnnExpand, Input, const aclIntArray*, Output) \
   X(aclnnFlip, Input, const aclIntArray*, Output) \

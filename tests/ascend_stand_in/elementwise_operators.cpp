@@ -157,6 +157,10 @@ STAND_IN_UNARY(aclnnSign) {
   plan_unary(plan, x, y, floats | types({int32, int64, boolean}), sign, 1);
 }
 
+STAND_IN_UNARY(aclnnErfc) {
+  plan_real_function(plan, x, floats | types({int64, boolean}), y, floats, std::erfc);
+}
+
 STAND_IN_UNARY(aclnnExp) {
   plan_real_function(plan, x, floats | types({int64, boolean}), y, floats, std::exp);
 }

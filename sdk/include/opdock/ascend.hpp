@@ -5,7 +5,7 @@
 // The plugin links nothing of CANN, so it still loads on a machine without it.
 #pragma once
 
-#include "ascend/launcher.hpp"
+#include "ascend/convert.hpp"
 #include "kernel.hpp"
 
 namespace opdock::ascend {
@@ -79,13 +79,12 @@ Tensor temporary(const Context& context, const Sizes& shape) {
   return KernelLauncher(context).temporary(data_type_of<T>(), {shape.data(), shape.rank()});
 }
 
-/// `tensor` itself if its elements are T, and otherwise a temporary that aclnnCast has filled.
-template <class T>
-Tensor cast(const Context& context, const Tensor& tensor) {
-  if (tensor.dtype == data_type_of<T>()) return tensor;
-  const Tensor result = temporary<T>(context, tensor.shape());
-  elementwise(context, "aclnnCast", tensor, result.dtype, result);
-  return result;
+/// Sets `y` to `formula(inputs...)`, which works on Values and gives one of y's shape. Halves
+/// compute in float32 and narrow integers in int32; the result is converted once, as by Cast.
+template <class Formula, class... Inputs>
+void compose(const Context& context, const Tensor& y, Formula formula, const Inputs&... inputs) {
+  KernelLauncher launcher(context);
+  store(y, formula(widened(launcher, inputs)...));
 }
 
 }  // namespace opdock::ascend

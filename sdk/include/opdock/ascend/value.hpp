@@ -1,17 +1,12 @@
 // Arithmetic on device tensors, for the results that no single aclnn operator gives.
 #pragma once
 
-#include <opdock/ascend.hpp>
+#include "launcher.hpp"
 
-namespace on_ascend {
+namespace opdock::ascend {
 
-using opdock::ascend::DataType;
-using opdock::ascend::KernelLauncher;
-using opdock::ascend::Launcher;
-using opdock::ascend::Scalar;
-using opdock::ascend::Tensor;
-
-/// A row-major tensor. Each operation on it queues an aclnn operator that fills a temporary.
+/// Each operation on a Value queues one aclnn operator, which fills a temporary. Operands
+/// broadcast, and must have one dtype.
 struct Value {
   Launcher& launcher;
   Tensor tensor;
@@ -26,6 +21,7 @@ struct Operand {
   Operand(std::int64_t given) : number(given) {}
   Operand(int given) : number(given) {}
 
+  /// At least one of the two is a Value.
   Value beside(const Operand& other) const {
     if (value != nullptr) return *value;
     const Value filled{other.value->launcher,
@@ -108,6 +104,7 @@ inline Value operator-(const Operand& a, const Operand& b) {
 inline Value operator*(const Operand& a, const Operand& b) {
   return binary("aclnnMul", Gives::number, a, b);
 }
+/// For floats.
 inline Value operator/(const Operand& a, const Operand& b) {
   return binary("aclnnDiv", Gives::number, a, b);
 }
@@ -135,4 +132,4 @@ inline Value floor_quotient(const Value& a, const Operand& b) {
   return binary("aclnnDivMod", Gives::number, a, b, floor_mode);
 }
 
-}  // namespace on_ascend
+}  // namespace opdock::ascend

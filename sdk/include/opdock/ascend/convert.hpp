@@ -4,7 +4,7 @@
 
 #include "value.hpp"
 
-namespace on_ascend {
+namespace opdock::ascend {
 
 /// Converts `from`, which has the shape of `to`.
 inline void store(const Tensor& to, const Value& from);
@@ -103,4 +103,4 @@ inline void store(const Tensor& to, const Value& from) {
   }
 }
 
-}  // namespace on_ascend
+}  // namespace opdock::ascend
