@@ -33,9 +33,7 @@ class AscendBackend final : public Backend, BlockSource {
 
   void* allocate(int64_t bytes, Stream stream) override {
     const ContextScope scope(cann_, context_);
-    if (void* block = cache_.allocate(bytes, stream)) {
-      return block;
-    }
+    if (void* block = cache_.allocate(bytes, stream)) return block;
     const char* recent = cann_.aclGetRecentErrMsg();
     fail(ErrorKind::out_of_memory,
          "{} has no memory left for {} bytes, with {} in use by opdock: {}", to_string(device_),
@@ -156,7 +154,6 @@ class AscendBackend final : public Backend, BlockSource {
     cann_.aclrtSynchronizeDevice();
     const std::lock_guard lock(mutex_);
     for (const auto& block : std::exchange(blocks_, {})) cann_.aclrtFree(block.first);
-    cann_.aclrtResetDevice(device_.index);
   }
 
   Cann& cann_;

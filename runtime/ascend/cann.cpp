@@ -88,7 +88,7 @@ int Cann::device_count() {
 
 void Cann::on_close(std::function<void()> clean_up) {
   const std::lock_guard lock(mutex_);
-  clean_ups_.push_back(std::move(clean_up));
+  clean_ups_.insert(clean_ups_.begin(), std::move(clean_up));
 }
 
 }  // namespace opdock::ascend

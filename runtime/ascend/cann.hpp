@@ -33,7 +33,7 @@ class Cann : public acl::Api {
   /// Throws a device error with the cause; a later call tries again.
   static Cann& open();
 
-  /// Runs the clean-ups and finalises ACL, if opdock initialised it. Opens nothing.
+  /// Runs the clean-ups, newest first, and finalises ACL, if opdock initialised it. Opens nothing.
   static void close() noexcept;
 
   /// Throws an error with ACL's own text, unless `status` is success.

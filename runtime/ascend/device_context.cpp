@@ -5,6 +5,7 @@ namespace opdock::ascend {
 void* retain_default_context(Cann& cann, int device) {
   const ContextScope restores(cann, nullptr);
   OPDOCK_ACL_CALL(cann, aclrtSetDevice, device);
+  cann.on_close([&cann, device] { cann.aclrtResetDevice(device); });
   void* context = nullptr;
   OPDOCK_ACL_CALL(cann, aclrtGetCurrentContext, &context);
   return context;

@@ -5,8 +5,8 @@
 
 namespace opdock::ascend {
 
-/// The device's default context: the one that host frameworks create their streams in. Taking it
-/// adds a reference to the device.
+/// The device's default context: the one that host frameworks create their streams in. It holds a
+/// reference to the device until ACL closes.
 void* retain_default_context(Cann& cann, int device);
 
 /// Makes a context current while it lives, and then brings back the thread's own. ACL cannot unbind
