@@ -4,9 +4,10 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(opdock_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(opdock_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(opdock_python PRIVATE
   opdock opdock_hosts opdock_internal Boost::headers Python::NumPy)
+target_compile_options(opdock_python PRIVATE -fno-plt)
 # One unit compiles in a fraction of the time, and a call inlines across the files.
 set(package "${PROJECT_BINARY_DIR}/python/opdock")
 set_target_properties(opdock_python PROPERTIES

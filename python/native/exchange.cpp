@@ -122,9 +122,7 @@ void Exchange::follow(nb::handle model, Device device) {
 
 void Exchange::settle_loans() {
   for (const Loan& loan : loans_) {
-    if (!loan.stand_in.is_valid() && loan.tensor.body()->references > 1) {
-      TorchAccess::pin_storage(loan.tensor);
-    }
+    if (!loan.stand_in.is_valid()) TorchAccess::end_loan(loan.tensor);
     if (!was_written(loan.tensor)) continue;
     if (loan.host->kind == Host::Kind::numpy) {
       loan.original[nb::ellipsis()] = loan.stand_in;
@@ -151,22 +149,6 @@ nb::object Exchange::give_other(Tensor result) const {
   if (needs_copy_for_host(result)) result = result.clone();
   if (host_->torch && result.device().kind != DeviceKind::ascend) return host_->torch->wrap(result);
   return host_->adapter.attr("wrap")(wrap_tensor(std::move(result)), model_);
-}
-
-bool is_large(std::span<const Tensor> inputs) {
-  // Some microseconds of work, against the 50 ns that it takes to release the GIL.
-  constexpr double large = 1 << 14;
-  double elements = 1;
-  const Tensor* previous = nullptr;
-  for (const Tensor& input : inputs) {
-    if (input.device().kind != DeviceKind::cpu) return true;
-    if (input.size() <= 1) continue;
-    // Unequal shapes may broadcast to their product.
-    const bool repeats = previous && std::ranges::equal(input.shape(), previous->shape());
-    elements = repeats ? elements + double(input.size()) : elements * double(input.size());
-    previous = &input;
-  }
-  return elements >= large;
 }
 
 }  // namespace opdock::python

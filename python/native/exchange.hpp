@@ -80,7 +80,4 @@ class Exchange {
   SmallVector<Loan, 3> loans_;
 };
 
-/// Guesses from the inputs whether an op runs long enough to let other Python threads in.
-bool is_large(std::span<const Tensor> inputs);
-
 }  // namespace opdock::python

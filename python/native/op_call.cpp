@@ -4,6 +4,7 @@
 
 #include "exchange.hpp"
 #include "recording.hpp"
+#include "size_estimate.hpp"
 
 namespace opdock::python {
 namespace {
@@ -203,6 +204,29 @@ class OpCall {
   SmallVector<nb::object, 1> targets_;  // under `out`, an array or None for each of `outputs_`
 };
 
+constexpr size_t most_plain_inputs = 3;
+
+/// The commonest call, on small opdock Tensors alone, has nothing to sort, convert or keep alive.
+/// Null for any other.
+nb::object try_plain_call(const OpBinding& binding, const Arguments& arguments) {
+  if (!binding.is_plain || arguments.keywords ||
+      arguments.positional != binding.input_names.size()) {
+    return {};
+  }
+  std::array<Arg, most_plain_inputs> inputs;
+  SizeEstimate size;
+  for (size_t i = 0; i < arguments.positional; ++i) {
+    if (Py_TYPE(arguments.values[i]) != tensor_type) return {};
+    const Tensor& input = unwrap_tensor(arguments.values[i]);
+    size.add(input);
+    inputs[i] = input;
+  }
+  if (size.is_large()) return {};
+  Tensor output;
+  run_into(binding.op, std::span<const Arg>(inputs.data(), arguments.positional), {}, {&output, 1});
+  return wrap_result(std::move(output));
+}
+
 }  // namespace
 
 OpBinding::OpBinding(const Op& op) : op(op) {
@@ -216,9 +240,13 @@ OpBinding::OpBinding(const Op& op) : op(op) {
     computes |= output.view_of < 0;
   }
   may_be_slow = schema.pattern == Pattern::general && computes;
+  is_plain = !may_be_slow && schema.outputs.size() == 1 && visible_outputs == 1 &&
+             !has_variadic_output && schema.inputs.size() <= most_plain_inputs &&
+             std::ranges::none_of(schema.inputs, &ArgSchema::variadic);
 }
 
 nb::object call_op(OpBinding& binding, nb::handle self, const Arguments& arguments) {
+  if (nb::object result = try_plain_call(binding, arguments); result.is_valid()) return result;
   return OpCall(binding, arguments).run(self, arguments);
 }
 

@@ -15,6 +15,7 @@ struct OpBinding {
   size_t visible_outputs = 0;
   bool has_variadic_output = false;
   bool may_be_slow = false;  // even on small inputs
+  bool is_plain = false;     // quick, with a few inputs, one output and no list
   AttrBinder attributes;
 };
 

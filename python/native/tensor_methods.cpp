@@ -6,6 +6,7 @@
 #include "literals.hpp"
 #include "numpy.hpp"
 #include "recording.hpp"
+#include "size_estimate.hpp"
 
 /// Hands a method its own handle, which outlives a rebinding by another thread.
 template <>

@@ -5,6 +5,7 @@
 #include "exchange.hpp"
 #include "literals.hpp"
 #include "recording.hpp"
+#include "size_estimate.hpp"
 
 namespace opdock::python {
 

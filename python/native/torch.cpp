@@ -17,16 +17,24 @@ const TorchAccess* TorchAccess::create(nb::handle adapter) {
   access->is_negative_ = parts[2].inc_ref();
   access->forward_mode_ = parts[3].inc_ref();
   access->level_name_ = PyUnicode_InternFromString("_current_level");
+  access->impl_requires_grad_ =
+      reinterpret_cast<Getter>(PyLong_AsVoidPtr(nb::object(parts[4]).ptr()));
+  access->handle_is_negative_ =
+      reinterpret_cast<Getter>(PyLong_AsVoidPtr(nb::object(parts[5]).ptr()));
   return access;
 }
 
 // The view looks at none of these.
 bool TorchAccess::is_plain(nb::handle tensor) const {
   PyObject* object = tensor.ptr();
-  PyObject* level = PyDict_GetItem(forward_mode_.ptr(), level_name_.ptr());
+  PyObject* level = PyDict_GetItemWithError(forward_mode_.ptr(), level_name_.ptr());
+  if (!level || PyLong_AsLong(level) >= 0) return false;
+  if (impl_requires_grad_) {
+    const auto* handle = reinterpret_cast<void* const*>(object + 1);
+    return !impl_requires_grad_(*handle) && !handle_is_negative_(handle);
+  }
   const descrgetfunc get = Py_TYPE(requires_grad_.ptr())->tp_descr_get;
-  return level && PyLong_AsLong(level) < 0 &&
-         checked(get(requires_grad_.ptr(), object, nullptr)).is(Py_False) &&
+  return checked(get(requires_grad_.ptr(), object, nullptr)).is(Py_False) &&
          checked(PyObject_Vectorcall(is_negative_.ptr(), &object, 1, nullptr)).is(Py_False);
 }
 
@@ -37,19 +45,28 @@ Tensor TorchAccess::borrow(nb::handle tensor) const {
     PyErr_Clear();
     return {};
   }
+  const std::optional<DType> dtype = find_dtype(view.dtype);
   const bool on_known_device = view.device.type == dlpack::cpu || view.device.type == dlpack::cuda;
   const uintptr_t address = reinterpret_cast<uintptr_t>(view.data) + view.byte_offset;
-  if (!on_known_device || !view.data || !find_dtype(view.dtype) ||
-      (address & (view.dtype.bits / 8 - 1)) != 0) {
+  if (!on_known_device || !view.data || !dtype || (address & (view.dtype.bits / 8 - 1)) != 0) {
     return {};
   }
-  return dlpack::borrow(view, {tensor.inc_ref().ptr(), release_object}, false);
+  const Owner owner = {tensor.inc_ref().ptr(), release_object};
+  if (view.device.type != dlpack::cpu || !view.strides) return dlpack::borrow(view, owner, false);
+  const size_t rank = view.rank;
+  return Tensor::borrow(static_cast<char*>(view.data) + view.byte_offset, Dims(view.shape, rank),
+                        Dims(view.strides, rank), *dtype, {}, owner);
 }
 
-void TorchAccess::pin_storage(const Tensor& borrowed) {
-  void*& owner = borrowed.body()->storage.owner.context;
-  nb::object alias = nb::handle(static_cast<PyObject*>(owner)).attr("detach")();
-  release_object(std::exchange(owner, alias.release().ptr()));
+void TorchAccess::end_loan(const Tensor& borrowed) {
+  Owner& owner = borrowed.body()->storage.owner;
+  const nb::handle tensor = static_cast<PyObject*>(owner.context);
+  if (borrowed.body()->references.load(std::memory_order_acquire) > 1) {
+    owner.context = tensor.attr("detach")().release().ptr();
+  } else {
+    owner = {};
+  }
+  tensor.dec_ref();
 }
 
 Stream TorchAccess::current_stream(Device device) const {

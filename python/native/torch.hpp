@@ -13,11 +13,11 @@ class TorchAccess {
   static const TorchAccess* create(nb::handle adapter);
 
   /// Null for a tensor that is not plain. The result keeps the Python object alive, which is not
-  /// enough once `tensor.data = ...` may run: see `pin_storage`.
+  /// enough once `tensor.data = ...` may run: see `end_loan`.
   Tensor borrow(nb::handle tensor) const;
 
-  /// Makes what `borrow` gave hold torch's storage itself.
-  static void pin_storage(const Tensor& borrowed);
+  /// Lets go of the Python object. If `borrowed` has other handles, it holds the storage instead.
+  static void end_loan(const Tensor& borrowed);
 
   Stream current_stream(Device device) const;
   nb::object wrap(const Tensor& tensor) const;
@@ -28,6 +28,10 @@ class TorchAccess {
   const dlpack::ExchangeApi* api_ = nullptr;
   nb::handle requires_grad_, is_negative_;  // descriptors
   nb::handle forward_mode_, level_name_;    // torch.autograd.forward_ad's globals, and a key
+
+  // The same two getters in C++, or null. They take a TensorImpl, and a reference to its pointer.
+  using Getter = bool (*)(const void*);
+  Getter impl_requires_grad_ = nullptr, handle_is_negative_ = nullptr;
 };
 
 }  // namespace opdock::python

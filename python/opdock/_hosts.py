@@ -72,7 +72,28 @@ class Torch(Host):
         api = getattr(plain, "__dlpack_c_exchange_api__", None)
         if api is None or self.array_type not in (plain, self.torch.nn.Parameter):
             return None
-        return api, plain.requires_grad, plain.is_neg, vars(self.torch.autograd.forward_ad)
+        forward_mode = vars(self.torch.autograd.forward_ad)
+        return api, plain.requires_grad, plain.is_neg, forward_mode, *self._flag_functions()
+
+    def _flag_functions(self) -> tuple[int, int]:
+        """The addresses of torch's C++ getters for `requires_grad` and `is_neg`, or zeros.
+
+        Asking through Python costs a sixth of a small call. They are used only where this release
+        is seen to keep its C++ tensor at the start of the Python object.
+        """
+        import ctypes
+
+        sample = self.torch.empty(0)
+        first_member = ctypes.c_void_p.from_address(id(sample) + object.__basicsize__).value
+        library = ctypes.CDLL(self.torch._C.__file__)
+        requires_grad = getattr(library, "_ZNK3c1010TensorImpl13requires_gradEv", None)
+        is_neg = getattr(library, "_ZN2at6native6is_negERKNS_6TensorE", None)
+        if first_member != sample._cdata or requires_grad is None or is_neg is None:
+            return 0, 0
+        addresses = [
+            ctypes.cast(each, ctypes.c_void_p).value or 0 for each in (requires_grad, is_neg)
+        ]
+        return addresses[0], addresses[1]
 
     def tracking(self, array: Any) -> str | None:
         if self.torch._C._functorch.is_functorch_wrapped_tensor(array):
