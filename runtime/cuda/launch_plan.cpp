@@ -164,11 +164,16 @@ int width_of(const Group& group, const std::vector<Access>& access) {
   // What is fused with a reduction must not change its order.
   if (group.reduction)
     return int(std::min<int64_t>(vector_bytes / size_of(group.reduction->dtype), 8));
-  int64_t widest = 1;
+  int64_t widest = 1, streams = 0;
   for (size_t i = 0; i < access.size(); ++i) {
-    if (access[i] >= Access::dense) widest = std::max(widest, size_of(operand_of(group, i).dtype));
+    if (access[i] < Access::dense) continue;
+    widest = std::max(widest, size_of(operand_of(group, i).dtype));
+    ++streams;
   }
-  return int(vector_bytes / widest);
+  // A thread holds all its elements at once, and has 255 registers.
+  int64_t width = vector_bytes / widest;
+  while (width > 1 && width * streams > 160) width /= 2;
+  return int(width);
 }
 
 /// Many inputs keep enough loads in flight by themselves, and many nodes are slow to compile.
