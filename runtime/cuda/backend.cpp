@@ -13,32 +13,17 @@ class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(int index) : card_(index) {}
 
-  void* allocate(int64_t bytes, Stream stream) override {
-    const CurrentContext current(card_);
-    return pool_.allocate(bytes, stream);
-  }
+  void* allocate(int64_t bytes, Stream stream) override { return pool_.allocate(bytes, stream); }
 
   void release(void* memory, int64_t bytes, Stream stream) noexcept override {
     pool_.release(memory, bytes, stream);
   }
 
   void keep_for_stream(void* memory, Stream other) override {
-    const CurrentContext current(card_);
     pool_.keep_for_stream(memory, other);
   }
-
-  void empty_cache() override {
-    // A forked child holds none of the card's memory, and still empties its other caches.
-    if (Driver::is_lost_to_fork()) return;
-    const CurrentContext current(card_);
-    pool_.empty_cache();
-  }
-
-  MemoryStats memory_stats() override {
-    const CurrentContext current(card_);
-    return pool_.stats();
-  }
-
+  void empty_cache() override { pool_.empty_cache(); }
+  MemoryStats memory_stats() override { return pool_.stats(); }
   void reset_peak_memory() override { pool_.reset_peak(); }
 
   // It waits too: where the host memory is pinned, the copy reads it after the call has returned.

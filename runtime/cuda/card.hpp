@@ -71,6 +71,19 @@ class RelaxedCapture {
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
+/// Runs `work` with the card current, for those who cannot throw. It gives up in a forked child,
+/// once the driver has shut down, and on a failed card, which the next call reports.
+template <class Work>
+void try_on(const Card& card, Work work) noexcept {
+  try {
+    const CurrentContext current(card);
+    const RelaxedCapture relaxed(card.driver);
+    work();
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
 inline CUstream to_handle(Stream stream) { return static_cast<CUstream>(stream); }
 
 /// The legacy default stream has two names.

@@ -25,11 +25,15 @@ nvrtc::VendorLibrary open_library() {
 
 }  // namespace
 
-const Driver& Driver::get() {
+void Driver::refuse_after_fork() {
   if (is_lost_to_fork()) {
     fail(ErrorKind::device, "CUDA cannot be used in a forked child of a process that used it: {}",
          fork_advice);
   }
+}
+
+const Driver& Driver::get() {
+  refuse_after_fork();
   // Tensors are released during exit too.
   static const Driver& driver = *new Driver;
   return driver;

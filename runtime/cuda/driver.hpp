@@ -60,6 +60,7 @@ class Driver {
 
   /// Whether this process is a fork of one that had started the driver, which it must not call.
   static bool is_lost_to_fork() noexcept;
+  static void refuse_after_fork();
 
   /// Throws a device or an out-of-memory error: "CUDA failed `doing`: ...".
   void check(CUresult result, std::string_view doing) const {

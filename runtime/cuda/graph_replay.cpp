@@ -75,11 +75,14 @@ void GraphReplay::bring_graph_up_to_date() {
 }
 
 void GraphReplay::discard_graph() noexcept {
-  if (!graph_ || Driver::is_lost_to_fork()) return;
-  // The driver lets queued launches finish. Neither call needs a current context.
-  const RelaxedCapture relaxed(card_.driver);
-  if (executable_) card_.driver.destroy_executable(std::exchange(executable_, nullptr));
-  card_.driver.destroy_graph(std::exchange(graph_, nullptr));
+  if (!graph_) return;
+  // The driver lets queued launches finish.
+  try_on(card_, [&] {
+    if (executable_) card_.driver.destroy_executable(executable_);
+    card_.driver.destroy_graph(graph_);
+  });
+  executable_ = nullptr;
+  graph_ = nullptr;
 }
 
 void GraphReplay::run(const std::function<void()>& run_groups) {

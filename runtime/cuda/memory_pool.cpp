@@ -4,27 +4,63 @@
 #include <bit>
 #include <utility>
 
-#include "runtime/block_cache.hpp"
 #include "schema/fail.hpp"
 
 namespace opdock::cuda {
 
-MemoryPool::MemoryPool(const Card& card)
-    : card_(card),
-      driver_(card.driver),
-      capacity_(configured_capacity(card.info.memory_bytes / 16)) {
+namespace {
+
+constexpr int64_t largest_small_block = 1 << 20, small_blocks_capacity = 64 << 20;
+
+bool is_small_block(int64_t bytes, Stream stream) {
+  return !stream && bytes <= largest_small_block;
+}
+
+CUmemoryPool create_pool(const Card& card) {
   const CurrentContext current(card);
-  const RelaxedCapture relaxed(driver_);
+  const RelaxedCapture relaxed(card.driver);
   CUmemPoolProps properties{};
   properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
   properties.handleTypes = CU_MEM_HANDLE_TYPE_NONE;
   properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
   properties.location.id = card.info.device.index;
-  driver_.check(driver_.create_pool(&pool_, &properties), "to create a memory pool");
+  CUmemoryPool pool = nullptr;
+  card.driver.check(card.driver.create_pool(&pool, &properties), "to create a memory pool");
+  return pool;
+}
+
+}  // namespace
+
+MemoryPool::MemoryPool(const Card& card)
+    : card_(card),
+      driver_(card.driver),
+      capacity_(configured_capacity(card.info.memory_bytes / 16)),
+      pool_(create_pool(card)),
+      small_blocks_(*this, small_blocks_capacity) {
   follow_with_threshold(0);
 }
 
 void* MemoryPool::allocate(int64_t bytes, Stream stream) {
+  Driver::refuse_after_fork();
+  void* memory = is_small_block(bytes, stream) ? small_blocks_.allocate(bytes, stream)
+                                               : from_driver(bytes, stream);
+  count(bytes);
+  return memory;
+}
+
+void MemoryPool::release(void* memory, int64_t bytes, Stream stream) noexcept {
+  if (Driver::is_lost_to_fork()) return;
+  count(-bytes);
+  Note note = take_note(memory);
+  if (is_small_block(bytes, stream) && note.other_streams.empty()) {
+    small_blocks_.release(memory, bytes, stream);
+  } else {
+    to_driver({memory, stream, std::move(note)});
+  }
+}
+
+void* MemoryPool::from_driver(int64_t bytes, Stream stream) {
+  const CurrentContext current(card_);
   const RelaxedCapture relaxed(driver_);
   const Capture capture = card_.capture_of(stream);
   if (has_postponed_ && !capture.is_active) free_postponed();
@@ -36,6 +72,7 @@ void* MemoryPool::allocate(int64_t bytes, Stream stream) {
     result = driver_.allocate(&address, bytes, pool_, to_handle(stream));
   }
   if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    driver_.trim_pool(pool_, 0);  // of whatever the attempt reserved
     fail(ErrorKind::out_of_memory,
          "out of memory on cuda:{}: asked for {} bytes, with {} of its {} in use by opdock",
          card_.info.device.index, bytes, in_use_.load(), card_.info.memory_bytes);
@@ -48,24 +85,15 @@ void* MemoryPool::allocate(int64_t bytes, Stream stream) {
     notes_[memory].capture_id = capture.id;
     has_notes_ = true;
   }
-  count(bytes);
   return memory;
 }
 
-void MemoryPool::release(void* memory, int64_t bytes, Stream stream) noexcept {
-  if (Driver::is_lost_to_fork()) return;
-  try {
-    const CurrentContext current(card_);
-    const RelaxedCapture relaxed(driver_);
-    count(-bytes);
-    free_or_postpone({memory, stream, take_note(memory)});
-  } catch (const std::exception&) {
-    // The driver has shut down or the card has failed, which the next call reports.
-    return;
-  }
+void MemoryPool::to_driver(Released released) noexcept {
+  try_on(card_, [&] { free_or_postpone(std::move(released)); });
 }
 
 void MemoryPool::keep_for_stream(void* memory, Stream other) {
+  Driver::refuse_after_fork();
   const std::lock_guard lock(mutex_);
   std::vector<Stream>& streams = notes_[memory].other_streams;
   if (std::ranges::find(streams, other) == streams.end()) streams.push_back(other);
@@ -117,7 +145,11 @@ void MemoryPool::free_postponed() {
 }
 
 void MemoryPool::empty_cache() {
+  // A forked child holds none of the card's memory, and still empties its other caches.
+  if (Driver::is_lost_to_fork()) return;
+  const CurrentContext current(card_);
   const RelaxedCapture relaxed(driver_);
+  small_blocks_.empty();
   free_postponed();
   // The pool gives back only what the host has seen to be free.
   driver_.check(driver_.synchronize_context(), "to wait for the card");
@@ -136,8 +168,8 @@ void MemoryPool::count(int64_t bytes) {
 void MemoryPool::follow_with_threshold(int64_t in_use) {
   in_use_at_threshold_ = in_use;
   cuuint64_t threshold = in_use + capacity_ / 4 * 3;
-  // A failure costs speed alone.
-  driver_.set_pool_attribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
+  try_on(card_,
+         [&] { driver_.set_pool_attribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold); });
 }
 
 int64_t MemoryPool::pool_attribute(CUmemPool_attribute attribute) const {
@@ -146,10 +178,11 @@ int64_t MemoryPool::pool_attribute(CUmemPool_attribute attribute) const {
   return int64_t(value);
 }
 
-MemoryStats MemoryPool::stats() const {
+MemoryStats MemoryPool::stats() {
+  const CurrentContext current(card_);
   const int64_t unused = pool_attribute(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT) -
                          pool_attribute(CU_MEMPOOL_ATTR_USED_MEM_CURRENT);
-  return {in_use_, peak_, std::max<int64_t>(unused, 0)};
+  return {in_use_, peak_, std::max<int64_t>(unused, 0) + small_blocks_.stats().cached};
 }
 
 }  // namespace opdock::cuda

@@ -5,15 +5,16 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "runtime/block_cache.hpp"
 #include "runtime/cuda/card.hpp"
 
 namespace opdock::cuda {
 
-/// The functions are those of Backend. All but `release` need a CurrentContext.
+/// The functions are those of Backend. It must live as long as the process.
 ///
 /// Memory that is allocated while its stream is being captured belongs to that CUDA graph. Other
 /// memory cannot be freed into a capture, so its release waits for the capture's end.
-class MemoryPool {
+class MemoryPool final : BlockSource {
  public:
   explicit MemoryPool(const Card& card);
 
@@ -21,7 +22,7 @@ class MemoryPool {
   void release(void* memory, int64_t bytes, Stream stream) noexcept;
   void keep_for_stream(void* memory, Stream other);
   void empty_cache();
-  MemoryStats stats() const;
+  MemoryStats stats();
   void reset_peak() { peak_ = in_use_.load(); }
 
  private:
@@ -37,6 +38,13 @@ class MemoryPool {
     Note note;
   };
 
+  void* obtain(int64_t bytes) override { return from_driver(bytes, nullptr); }
+  void give_back(void* memory, int64_t /*bytes*/, Stream stream) noexcept override {
+    to_driver({memory, stream});
+  }
+
+  void* from_driver(int64_t bytes, Stream stream);
+  void to_driver(Released released) noexcept;
   Note take_note(void* memory);
   void free_or_postpone(Released released);
   void free_postponed();
@@ -47,13 +55,17 @@ class MemoryPool {
   const Card& card_;
   const Driver& driver_;
   const int64_t capacity_;  // of unused bytes, at each synchronisation
-  CUmemoryPool pool_ = nullptr;
+  CUmemoryPool pool_;
   std::atomic<int64_t> in_use_ = 0, peak_ = 0, in_use_at_threshold_ = 0;
 
   std::mutex mutex_;
   std::unordered_map<void*, Note> notes_;
   std::vector<Released> postponed_;
   std::atomic<bool> has_notes_ = false, has_postponed_ = false;
+
+  /// Of the default stream, which is never captured: a small call then reaches the driver only to
+  /// launch.
+  BlockCache small_blocks_;
 };
 
 /// Memory for the work that is queued while it lives.

@@ -5,7 +5,7 @@
 namespace opdock {
 namespace {
 
-using Elementwise = OnCard;
+using Elementwise = OnStream;
 
 Tensors square_of(Inputs in) { return {square(in[0])}; }
 

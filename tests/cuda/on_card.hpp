@@ -64,6 +64,19 @@ class HostContext {
   CUcontext context_ = nullptr;
 };
 
+/// Off the default stream, each tensor is an allocation of its exact size, whose bounds the
+/// stand-in and compute-sanitizer check.
+class OnStream : public OnCard {
+ protected:
+  void SetUp() override {
+    OnCard::SetUp();
+    if (!IsSkipped() && !HasFailure()) guard_.emplace(card, HostContext().new_stream());
+  }
+
+ private:
+  std::optional<StreamGuard> guard_;
+};
+
 inline Tensor floats(const std::vector<float>& values, Device device = card) {
   return Tensor::from(values, {std::ssize(values)}, device);
 }

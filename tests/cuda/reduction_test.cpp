@@ -3,7 +3,7 @@
 namespace opdock {
 namespace {
 
-using Reduction = OnCard;
+using Reduction = OnStream;
 
 struct Layout {
   Shape shape, axes;

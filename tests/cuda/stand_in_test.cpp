@@ -84,7 +84,7 @@ TEST_F(NewProcess, WorkOnTheCpuLeavesTheDriverClosed) {
   EXPECT_EXIT(report(), ExitedWithCode(0), "");
 }
 
-/// Runs CUDA source on 32 threads, with `p` pointing at 64 floats.
+/// Runs CUDA source on 32 threads, with the pointer as `p`.
 void run_source(const std::string& statement, void* pointer) {
   const cuda::Driver& driver = cuda::Driver::get();
   const HostContext host;
@@ -103,9 +103,9 @@ void run_source(const std::string& statement, void* pointer) {
 }
 
 TEST_F(NewProcess, TheStandInCatchesFaults) {
-  const auto memory = [] { return Tensor::empty({64}, DType::float32, card); };
+  const auto memory = [] { return Tensor::empty({1 << 20}, DType::float32, card); };
   const auto freed = [&] { return memory().data(); };
-  EXPECT_DEATH(run_source("p[64] = 1", memory().data()), "out of bounds");
+  EXPECT_DEATH(run_source("p[1 << 20] = 1", memory().data()), "out of bounds");
   EXPECT_DEATH(run_source("Four four; four = *(const Four*)(p + 1)", memory().data()),
                "misaligned");
   EXPECT_DEATH(run_source("if (threadIdx.x) __syncthreads()", nullptr), "only some threads");
@@ -144,7 +144,7 @@ TEST_F(StandIn, NewValuesSizesAndAlignmentsLoadNothing) {
   EXPECT_EQ(calls("cuModuleLoadData"), loaded);
 }
 
-TEST_F(StandIn, ACallLaunchesOnceAndNeverWaits) {
+TEST_F(StandIn, ASmallCallOnlyLaunches) {
   const HostContext host;
   const Tensors inputs = {floats({1, 2, 3}), floats({1, 2, 3})};
   const Function fused = jit(chain);
@@ -153,10 +153,10 @@ TEST_F(StandIn, ACallLaunchesOnceAndNeverWaits) {
                       calls("cuStreamSynchronize"), calls("cuCtxSynchronize"),
                       calls("cuCtxPushCurrent_v2")};
   };
+  fused(inputs);
   auto expected = counts();
   fused(inputs);
   ++expected[0];
-  ++expected[1];
   EXPECT_EQ(counts(), expected);
 }
 

@@ -60,20 +60,23 @@ TEST_F(Streams, WorkRunsOnTheCallersStream) {
 
 TEST_F(Streams, AnExportIsOrderedAndOutlivesTheConsumersWork) {
   const HostContext host;
-  CUstream producer = host.new_stream(), consumer = host.new_stream();
-  const StreamGuard producing(card, producer);
-  const Tensor x = floats({1, 2, 3});
-  delay(producer);
-  DLManagedTensorVersioned* exported = to_dlpack(square(x), consumer);
-  Tensor result;
-  {
+  CUstream consumer = host.new_stream();
+  for (CUstream producer : {CUstream{}, host.new_stream()}) {
+    const StreamGuard producing(card, producer);
+    const Tensor x = floats({1, 2, 3});
+    delay(producer);
+    DLManagedTensorVersioned* exported = to_dlpack(square(x), consumer);
+    Tensor result;
+    {
+      const StreamGuard consuming(card, consumer);
+      delay(consumer);
+      result = square(from_dlpack(exported));
+    }
+    const Tensor reuser = Tensor::full({3}, Tensor::scalar(0), DType::float32, card);
+    synchronize(card);
     const StreamGuard consuming(card, consumer);
-    delay(consumer);
-    result = square(from_dlpack(exported));
+    EXPECT_THAT(result, holds({1, 16, 81}));
   }
-  const Tensor reuser = Tensor::full({3}, Tensor::scalar(0), DType::float32, card);
-  const StreamGuard consuming(card, consumer);
-  EXPECT_THAT(result, holds({1, 16, 81}));
 }
 
 TEST_F(Streams, ThreadsCallAtOnceAndKeepTheirContext) {
