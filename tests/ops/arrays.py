@@ -4,6 +4,7 @@ import zlib
 
 import ml_dtypes
 import numpy as np
+
 import opdock
 
 FLOATS = ["float16", "bfloat16", "float32", "float64"]

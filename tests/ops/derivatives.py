@@ -1,8 +1,9 @@
 """Two references for a gradient: central differences, and torch's autograd."""
 
 import numpy as np
-import opdock
 import pytest
+
+import opdock
 from opdock import ops
 
 from .arrays import assert_close, dtype_of, random_values, run, seeded, widen

@@ -1,8 +1,9 @@
 """Each refusal of the core ops has the right class, and names the op and the cause."""
 
 import numpy as np
-import opdock
 import pytest
+
+import opdock
 
 from .arrays import place
 

@@ -1,8 +1,9 @@
 """The gradient of every core op."""
 
 import numpy as np
-import opdock
 import pytest
+
+import opdock
 from opdock import ops
 
 from .arrays import FLOATS, assert_equal, dtype_of, run, seeded

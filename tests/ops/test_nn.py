@@ -1,8 +1,9 @@
 """The ops of the nn plugin, against torch."""
 
 import numpy as np
-import opdock
 import pytest
+
+import opdock
 from opdock import ops
 
 from .arrays import (

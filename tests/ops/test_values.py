@@ -3,8 +3,9 @@
 import itertools
 
 import numpy as np
-import opdock
 import pytest
+
+import opdock
 from opdock import ops
 
 from .arrays import (
