@@ -134,6 +134,37 @@ Words attr_readers(const OpSchema& op, const std::vector<int>& indices) {
   return readers;
 }
 
+/// Whether the strings' choices combine in so few ways that each way can have a loop of its own.
+bool has_few_choices(const OpSchema& op) {
+  constexpr size_t most_loops = 8;
+  size_t loops = 1;
+  for (const AttrSchema& attr : op.attrs) {
+    if (attr.type == AttrType::string && !attr.choices.empty()) loops *= attr.choices.size();
+    if (loops > most_loops) return false;
+  }
+  return true;
+}
+
+std::string element_attr_reader(const OpSchema& op, int index, const Words& computed) {
+  const AttrSchema& attr = op.attrs[index];
+  if (attr.type == AttrType::float_) {
+    Words arguments = {std::to_string(index)};
+    return instance("RealAttr", arguments += computed);
+  }
+  Words arguments = {attr_reader(op, index)};
+  if (attr.type != AttrType::string || attr.choices.empty() || !has_few_choices(op)) {
+    return arguments[0];
+  }
+  for (const AttrValue& choice : attr.choices) {
+    Words letters;
+    for (const unsigned char letter : std::get<std::string>(choice)) {
+      letters.push_back(fmt::format("char({})", int{letter}));
+    }
+    arguments.push_back(instance("Literal", letters));
+  }
+  return instance("ChoiceAttr", arguments);
+}
+
 std::string element_arguments(const OpSchema& op, const KernelSchema& kernel,
                               std::span<const DType> types) {
   Words reads, writes, computed;
@@ -157,9 +188,7 @@ std::string element_arguments(const OpSchema& op, const KernelSchema& kernel,
 
   Words all_attrs, value_attrs;
   for (const int index : passed_attrs(op)) {
-    Words real = {std::to_string(index)};
-    const bool is_real = op.attrs[index].type == AttrType::float_;
-    all_attrs.push_back(is_real ? instance("RealAttr", real += computed) : attr_reader(op, index));
+    all_attrs.push_back(element_attr_reader(op, index, computed));
     if (!op.attrs[index].read_by_shapes) value_attrs.push_back(all_attrs.back());
   }
 

@@ -76,6 +76,15 @@ struct RealAttr {
   }
 };
 
+template <char... letters>
+struct Literal {
+  static constexpr char text[] = {letters..., 0};
+};
+
+/// A string attribute that is one of a few `Literals`.
+template <class Reader, class... Literals>
+struct ChoiceAttr : Reader {};
+
 /// An element function with everything about its call settled.
 template <class Callee, class TemplateArguments, class Reads, class Writes, class Attrs>
 struct BoundElement;

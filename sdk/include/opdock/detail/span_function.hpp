@@ -11,6 +11,14 @@
 #pragma clang diagnostic ignored "-Wbraced-scalar-init"
 #endif
 
+// Clang's `flatten` reaches only direct callees. GCC's reaches all, but behind an always_inline
+// function it runs late, and then skips a callee that has been cloned for a constant argument.
+#ifdef __clang__
+#define OPDOCK_FLATTENED [[gnu::always_inline]]
+#else
+#define OPDOCK_FLATTENED
+#endif
+
 namespace opdock::detail {
 
 template <class Bound>
@@ -23,22 +31,46 @@ struct SpanLoop<
       BoundElement<Callee, TemplateArguments, Types<Reads...>, Types<Writes...>, Types<Attrs...>>;
 
   // An output is an input or apart from it, so no iteration depends on another.
-  [[gnu::always_inline]] static void loop(std::int64_t count, typename Reads::Array... inputs,
-                                          typename Writes::Array... outputs,
-                                          typename Attrs::Passed... attrs) {
-#ifdef __clang__
-#pragma clang loop vectorize(assume_safety)
-#else
-#pragma GCC ivdep
-#endif
+  OPDOCK_FLATTENED static void loop(std::int64_t count, typename Reads::Array... inputs,
+                                    typename Writes::Array... outputs,
+                                    typename Attrs::Passed... attrs) {
+    OPDOCK_INDEPENDENT_ITERATIONS
     for (std::int64_t at = 0; at < count; ++at) Bound::apply(at, inputs..., outputs..., attrs...);
   }
 
-  [[gnu::always_inline]] static OpdockStatus run(
-      void* const* operands, std::int64_t count,
-      [[maybe_unused]] const OpdockAttr* const* attrs) noexcept {
+  /// Reads the attributes in the list, one by one, and then runs the loop.
+  template <class... Values>
+  OPDOCK_FLATTENED static void start(Types<>, void* const* operands, std::int64_t count,
+                                     const OpdockAttr* const* /*attrs*/, Values... passed) {
+    loop(count, Reads::array(operands)..., Writes::array(operands)..., passed...);
+  }
+
+  template <class Next, class... Rest, class... Values>
+  OPDOCK_FLATTENED static void start(Types<Next, Rest...>, void* const* operands,
+                                     std::int64_t count, const OpdockAttr* const* attrs,
+                                     Values... passed) {
+    start(Types<Rest...>(), operands, count, attrs, passed..., Next::read(attrs));
+  }
+
+  // Each choice gets a loop in which it is a constant: comparing strings would stop vectorisation.
+  template <class Reader, class Choice, class... Others, class... Rest, class... Values>
+  OPDOCK_FLATTENED static void start(Types<ChoiceAttr<Reader, Choice, Others...>, Rest...>,
+                                     void* const* operands, std::int64_t count,
+                                     const OpdockAttr* const* attrs, Values... passed) {
+    constexpr typename Reader::Passed choice{{Choice::text, sizeof(Choice::text) - 1}};
+    if constexpr (sizeof...(Others) > 0) {
+      if (Reader::read(attrs).value != choice.value) {
+        return start(Types<ChoiceAttr<Reader, Others...>, Rest...>(), operands, count, attrs,
+                     passed...);
+      }
+    }
+    start(Types<Rest...>(), operands, count, attrs, passed..., choice);
+  }
+
+  OPDOCK_FLATTENED static OpdockStatus run(void* const* operands, std::int64_t count,
+                                           const OpdockAttr* const* attrs) noexcept {
     try {
-      loop(count, Reads::array(operands)..., Writes::array(operands)..., Attrs::read(attrs)...);
+      start(Types<Attrs...>(), operands, count, attrs);
       return OPDOCK_OK;
     } catch (...) {
       return report_exception();
