@@ -1,4 +1,4 @@
 opdock_add_plugin(core_ops SCHEMA core_ops.json SOURCES
-  arithmetic.hpp bias_add.hpp cast.hpp comparison.hpp extrema.hpp select.hpp transcendental.hpp
+  arithmetic.hpp cast.hpp comparison.hpp extrema.hpp select.hpp transcendental.hpp
   unary.hpp views.cpp ascend/elementwise.cpp ascend/reductions.cpp)
 opdock_ship_plugin(core_ops)

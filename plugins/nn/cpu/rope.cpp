@@ -27,7 +27,7 @@ template <class T>
 void rope(Context& ctx, In<T> x, In<T> cos, In<T> sin, Out<T> y, bool interleaved, bool conjugate) {
   if (x.empty()) return;
   const int64_t positions = x.dim(-2), width = x.dim(-1), pairs = width / 2;
-  const int64_t tile_rows = divide_up(2048, width);
+  const int64_t tile_rows = rows_per_tile(width);
   ctx.parallel_for(x.size() / width, rows_per_chunk(width), [&](int64_t begin, int64_t end) {
     RowBuffer<T> x_rows(tile_rows * width), y_rows(tile_rows * width);
     RowBuffer<T> cos_rows(tile_rows * pairs), sin_rows(tile_rows * pairs);

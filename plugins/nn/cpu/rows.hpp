@@ -20,6 +20,9 @@ inline int64_t rows_per_chunk(int64_t width) {
   return divide_up(chunk_elements, std::max<int64_t>(width, 1));
 }
 
+/// Short rows are taken together, as many as keep their work in the first cache.
+inline int64_t rows_per_tile(int64_t width) { return divide_up(1024, width); }
+
 /// Shows rows of halves as floats, so that one piece of code serves three dtypes. Rows of float and
 /// double are used where they lie.
 template <class T>
@@ -61,6 +64,10 @@ class RowBuffer {
 template <class Real, class Term, class Combine>
 OPDOCK_INLINE Real reduce(int64_t count, Real neutral, Term term, Combine combine) {
   constexpr int64_t lane_count = 32;
+  if (count < lane_count) {
+    for (int64_t i = 0; i < count; ++i) neutral = combine(neutral, term(i));
+    return neutral;
+  }
   Real lanes[lane_count];
   for (Real& lane : lanes) lane = neutral;
   int64_t done = 0;

@@ -11,23 +11,33 @@ OPDOCK_INLINE Real larger(Real a, Real b) {
 template <class Real>
 constexpr Real lowest = -std::numeric_limits<Real>::infinity();
 
+/// Each step covers all the rows of a tile, so that short rows fill the vectors too.
 template <class Real>
-void softmax_row(int64_t length, const Real* x, Real* y) {
+void softmax_rows(int64_t count, int64_t length, const Real* x, Real* y) {
   opdock::vectorized([=] {
-    const Real peak = reduce(
-        length, lowest<Real>, [=](int64_t i) { return x[i]; },
-        [](Real a, Real b) { return larger(a, b); });
-    for (int64_t i = 0; i < length; ++i) y[i] = opdock::exp(x[i] - peak);
-    const Real scale = 1 / sum(length, [=](int64_t i) { return y[i]; });
-    for (int64_t i = 0; i < length; ++i) y[i] *= scale;
+    for (int64_t at = 0; at < count; at += length) {
+      const Real peak = reduce(
+          length, lowest<Real>, [=](int64_t i) { return x[at + i]; },
+          [](Real a, Real b) { return larger(a, b); });
+      OPDOCK_INDEPENDENT_ITERATIONS
+      for (int64_t i = 0; i < length; ++i) y[at + i] = x[at + i] - peak;
+    }
+    for (int64_t i = 0; i < count; ++i) y[i] = opdock::exp(y[i]);
+    for (Real* row = y; row != y + count; row += length) {
+      const Real scale = 1 / sum(length, [=](int64_t i) { return row[i]; });
+      for (int64_t i = 0; i < length; ++i) row[i] *= scale;
+    }
   });
 }
 
 template <class Real>
-void softmax_grad_row(int64_t length, const Real* y, const Real* dy, Real* dx) {
+void softmax_grad_rows(int64_t count, int64_t length, const Real* y, const Real* dy, Real* dx) {
   opdock::vectorized([=] {
-    const Real expected = sum(length, [=](int64_t i) { return y[i] * dy[i]; });
-    for (int64_t i = 0; i < length; ++i) dx[i] = y[i] * (dy[i] - expected);
+    for (int64_t at = 0; at < count; at += length) {
+      const Real expected = sum(length, [=](int64_t i) { return y[at + i] * dy[at + i]; });
+      OPDOCK_INDEPENDENT_ITERATIONS
+      for (int64_t i = 0; i < length; ++i) dx[at + i] = y[at + i] * (dy[at + i] - expected);
+    }
   });
 }
 
@@ -106,12 +116,13 @@ void softmax(Context& ctx, In<T> x, Out<T> y, int64_t dim) {
     return for_each_strip(ctx, layout,
                           [&](Strip strip) { softmax_strip(strip, x.data(), y.data()); });
   }
-  const int64_t length = layout.length;
+  const int64_t length = layout.length, tile = rows_per_tile(length) * length;
   ctx.parallel_for(layout.outer, rows_per_chunk(length), [&](int64_t begin, int64_t end) {
-    RowBuffer<T> x_row(length), y_row(length);
-    for (int64_t at = begin * length; at < end * length; at += length) {
-      softmax_row(length, x_row.read(&x[at], length), y_row.target(&y[at]));
-      y_row.commit(&y[at], length);
+    RowBuffer<T> x_rows(tile), y_rows(tile);
+    for (int64_t at = begin * length; at < end * length; at += tile) {
+      const int64_t count = std::min(tile, end * length - at);
+      softmax_rows(count, length, x_rows.read(&x[at], count), y_rows.target(&y[at]));
+      y_rows.commit(&y[at], count);
     }
   });
 }
@@ -125,13 +136,14 @@ void softmax_grad(Context& ctx, In<T> y, In<T> dy, Out<T> dx, int64_t dim) {
       softmax_grad_strip(strip, y.data(), dy.data(), dx.data());
     });
   }
-  const int64_t length = layout.length;
+  const int64_t length = layout.length, tile = rows_per_tile(length) * length;
   ctx.parallel_for(layout.outer, rows_per_chunk(length), [&](int64_t begin, int64_t end) {
-    RowBuffer<T> y_row(length), dy_row(length), dx_row(length);
-    for (int64_t at = begin * length; at < end * length; at += length) {
-      softmax_grad_row(length, y_row.read(&y[at], length), dy_row.read(&dy[at], length),
-                       dx_row.target(&dx[at]));
-      dx_row.commit(&dx[at], length);
+    RowBuffer<T> y_rows(tile), dy_rows(tile), dx_rows(tile);
+    for (int64_t at = begin * length; at < end * length; at += tile) {
+      const int64_t count = std::min(tile, end * length - at);
+      softmax_grad_rows(count, length, y_rows.read(&y[at], count), dy_rows.read(&dy[at], count),
+                        dx_rows.target(&dx[at]));
+      dx_rows.commit(&dx[at], count);
     }
   });
 }

@@ -109,6 +109,8 @@ OPDOCK_INLINE To cast(Argument argument) {
   const From x = argument;
   if constexpr (detail::is_same_type<To, bool>) {
     return x != 0;
+  } else if constexpr (detail::is_same_type<From, bool>) {
+    return x ? To(1) : To(0);  // GCC vectorises this, but not a conversion of bool to float
   } else if constexpr (!detail::is_floating<From> || detail::is_floating<detail::Common<To>>) {
     return static_cast<To>(x);
   } else {
@@ -162,7 +164,7 @@ namespace detail {
 template <class T>
 OPDOCK_INLINE float round_to_odd(T x) {
   if constexpr (sizeof(T) <= 2 || is_same_type<T, float>) {
-    return static_cast<float>(x);
+    return opdock::cast<float>(x);
   } else {
     double exact = static_cast<double>(x);
     if constexpr (sizeof(T) == 8 && !is_floating<T>) {
