@@ -20,17 +20,17 @@ Tensor call_with(Builtin which, const Tensor& tensor, std::initializer_list<Name
   return call(op, {tensor}, Attrs(op, attrs));
 }
 
-Tensor call_on(Builtin which, std::span<const Tensor> operands, ScalarRule scalars) {
+Tensor call_on(const Op& op, std::span<const Tensor> operands, ScalarRule scalars) {
   const auto is_scalar = [](const Tensor& operand) { return operand && operand.is_scalar(); };
   std::array<Arg, 3> slots;
   if (operands.size() > slots.size()) fail(ErrorKind::type, "an operator has too many operands");
   std::copy(operands.begin(), operands.end(), slots.begin());
   const Args args = std::span<const Arg>(slots.data(), operands.size());
   if (std::none_of(operands.begin(), operands.end(), is_scalar))
-    return call(builtin(which), args, default_attrs);
+    return call(op, args, default_attrs);
   if (std::all_of(operands.begin(), operands.end(), is_scalar)) scalars = python_arithmetic;
   Tensor result;
-  dispatch({.op = &builtin(which), .args = args, .scalars = scalars}, {&result, 1});
+  dispatch({.op = &op, .args = args, .scalars = scalars}, {&result, 1});
   return result;
 }
 
@@ -95,9 +95,10 @@ Tensor to_real_scalar(const Tensor& scalar) {
 }
 
 Tensor apply(Operator op, std::span<const Tensor> operands, ScalarRule scalars) {
-  const auto direct = [&](Builtin which) { return call_on(which, operands, scalars); };
+  const auto direct = [&](Builtin which) { return call_on(builtin(which), operands, scalars); };
   const auto choose = [&](const Tensor& when_true, const Tensor& when_false) {
-    return call_on(Builtin::select, std::array{operands[0], when_true, when_false}, scalars);
+    return call_on(builtin(Builtin::select), std::array{operands[0], when_true, when_false},
+                   scalars);
   };
   switch (op) {
     case Operator::add: return direct(Builtin::add);
@@ -105,7 +106,8 @@ Tensor apply(Operator op, std::span<const Tensor> operands, ScalarRule scalars) 
     case Operator::multiply: return direct(Builtin::mul);
     case Operator::divide:
       if (operands[0].is_scalar() && operands[1].is_scalar()) {
-        return call_on(Builtin::div, std::array{to_real_scalar(operands[0]), operands[1]}, scalars);
+        return call_on(builtin(Builtin::div), std::array{to_real_scalar(operands[0]), operands[1]},
+                       scalars);
       }
       return direct(Builtin::div);
     case Operator::negate: return direct(Builtin::neg);
@@ -124,6 +126,8 @@ Tensor apply(Operator op, std::span<const Tensor> operands, ScalarRule scalars) 
 }
 
 Tensor apply(Operator op, std::span<const Tensor> operands) { return apply(op, operands, {}); }
+
+Tensor apply(const Op& op, std::span<const Tensor> operands) { return call_on(op, operands, {}); }
 
 Tensor operator+(const Tensor& a, const Tensor& b) { return apply_binary(Operator::add, a, b); }
 Tensor operator-(const Tensor& a, const Tensor& b) {

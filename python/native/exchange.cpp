@@ -39,7 +39,11 @@ Tensor Exchange::take_other(nb::handle value, const Label& label) {
   switch (host.kind) {
     case Host::Kind::numpy:
     case Host::Kind::numpy_scalar: return take_numpy(value, host, label);
-    case Host::Kind::foreign: return take_foreign(value, host, label);
+    case Host::Kind::foreign: {
+      Tensor tensor = take_foreign(value, host, label);
+      Recording::watch_array(value, host.adapter);
+      return tensor;
+    }
     case Host::Kind::opdock: Recording::watch_tensor(value); return unwrap_tensor(value);
     case Host::Kind::none: break;
   }

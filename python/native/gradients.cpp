@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "literals.hpp"
 #include "recording.hpp"
 #include "tree.hpp"
 
@@ -82,11 +83,15 @@ class NestedPullback {
   }
 
   /// `slots` has the nesting of the result, with a slice of `seeds` in place of each tensor.
-  static void take_sens(Exchange& exchange, nb::handle sens, nb::handle slots, Tensors& seeds) {
+  void take_sens(Exchange& exchange, nb::handle sens, nb::handle slots, Tensors& seeds) const {
     const Label label = {"grad", "sens"};
     if (sens.is_none()) return;
     if (PySlice_Check(slots.ptr())) {
-      seeds[nb::cast<size_t>(slots.attr("start"))] = exchange.take(sens, label);
+      const auto index = nb::cast<size_t>(slots.attr("start"));
+      const Tensor& output = pullback_->outputs()[index];
+      seeds[index] = is_sequence(sens)
+                         ? literal_to_tensor(sens, output.dtype(), label).to(output.device())
+                         : exchange.take(sens, label);
     } else if (PyDict_Check(slots.ptr())) {
       if (!PyDict_Check(sens.ptr()) || !sens.attr("keys")().equal(slots.attr("keys")())) {
         label.refuse_type(sens, "a dict with the keys of the result");

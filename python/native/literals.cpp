@@ -2,6 +2,7 @@
 
 #include "hosts.hpp"
 #include "recording.hpp"
+#include "tensor_object.hpp"
 
 namespace opdock::python {
 namespace {
@@ -49,6 +50,10 @@ class LiteralReader {
     } else if (PyLong_Check(number.ptr())) {
       numbers_.emplace_back(to_int64(number, label_));
       if (!PyBool_Check(number.ptr())) highest_ = std::max(highest_, DType::int64);
+    } else if (is_tensor(number) && unwrap_tensor(number).is_traced()) {
+      label_.refuse(
+          ErrorKind::type,
+          "is a list of values that jit or grad traces one by one; pass them as one array");
     } else {
       label_.refuse(ErrorKind::type, fmt::format("holds an item of type {}, expected numbers",
                                                  type_name_of(number)));

@@ -32,6 +32,7 @@ bool Guard::holds() const {
     case Kind::list: return same_items(expected.ptr(), subject.ptr());
     case Kind::dict: return same_entries(expected.ptr(), subject.ptr());
     case Kind::tensor: return unwrap_tensor(subject).body() == tensor.body();
+    case Kind::state: return expected.equal(key(subject));
     case Kind::version: return tensor.body()->storage_owner->storage.version == version;
   }
   return false;
@@ -66,6 +67,14 @@ void Recording::watch_tensor(nb::handle tensor) {
   }
   innermost->findings_.guards.push_back(
       {Guard::Kind::tensor, nb::borrow(tensor), {}, {}, unwrap_tensor(tensor)});
+}
+
+void Recording::watch_array(nb::handle array, nb::handle adapter) {
+  if (!innermost) return;
+  const nb::object state_of = adapter.attr("state_of");
+  const nb::object state = state_of(array);
+  if (state.is_none()) return;
+  innermost->findings_.guards.push_back({Guard::Kind::state, nb::borrow(array), state_of, state});
 }
 
 void Recording::note_read(const Tensor& tensor) {

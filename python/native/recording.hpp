@@ -16,6 +16,7 @@ struct Guard {
     dict,       // likewise its keys and values, in turns
     tensor,     // `subject` still stands for `tensor`
     version,    // opdock's count of writes to `tensor` is `version`
+    state,      // key(subject) equals `expected`
   };
 
   bool holds() const;
@@ -50,6 +51,9 @@ class Recording {
 
   /// Guards a Tensor of a subclass, which may be rebound.
   static void watch_tensor(nb::handle tensor);
+
+  /// Guards what its host's `state_of` says of a captured array.
+  static void watch_array(nb::handle array, nb::handle adapter);
 
   /// Guards the values of a captured tensor that the function has looked at.
   static void note_read(const Tensor& tensor);

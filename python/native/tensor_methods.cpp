@@ -1,5 +1,6 @@
 // The attributes and methods of opdock.Tensor.
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 
 #include "capsules.hpp"
 #include "exchange.hpp"
@@ -147,6 +148,7 @@ void add_tensor_methods(nb::module_& module) {
   });
   module.def("stop_gradient", [](const Tensor& tensor) { return stop_gradient(tensor); });
   module.def("is_scalar", [](const Tensor& tensor) { return tensor.is_scalar(); });
+  module.def("apply_core_op", apply_core_op);
   module.def("relocated", relocated);
   module.def(
       "rebind",

@@ -24,6 +24,9 @@ nb::object wrap_tensor(Tensor tensor);
 /// As `wrap_tensor`, but a scalar whose value is known is a Python number again.
 nb::object wrap_result(Tensor tensor);
 
+/// A unary core op as a Python operator is: a scalar stays one.
+nb::object apply_core_op(std::string_view name, nb::handle operand);
+
 std::vector<PyType_Slot> tensor_operator_slots();
 void add_tensor_type(nb::module_& module);
 void add_tensor_methods(nb::module_& module);

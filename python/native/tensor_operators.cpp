@@ -12,8 +12,9 @@ bool is_operand(nb::handle value) {
          PyLong_Check(value.ptr()) || is_sequence(value) || host_of(value).kind != Host::Kind::none;
 }
 
-template <class... Objects>
-PyObject* evaluate(Operator op, Objects... objects) {
+/// `op` is an Operator or an Op.
+template <class Operation, class... Objects>
+PyObject* evaluate(const Operation& op, Objects... objects) {
   return guarded([&] {
     if (!(is_operand(objects) && ...)) return nb::borrow(Py_NotImplemented);
     Exchange exchange(Exchange::Purpose::compute);
@@ -38,7 +39,7 @@ PyObject* compare(PyObject* self, PyObject* other, int comparison) {
 }
 
 PyObject* absolute(PyObject* self) {
-  return guarded([&] { return python_part("_tensor", "absolute")(nb::handle(self)); });
+  return guarded([&] { return apply_core_op("Abs", self); });
 }
 
 PyObject* number(PyObject* self) {
@@ -57,6 +58,10 @@ int truth(PyObject* self) {
 }
 
 }  // namespace
+
+nb::object apply_core_op(std::string_view name, nb::handle operand) {
+  return checked(evaluate(find_op(fmt::format("core_ops::{}", name)), operand.ptr()));
+}
 
 std::vector<PyType_Slot> tensor_operator_slots() {
   return {slot(Py_nb_add, binary<Operator::add>),

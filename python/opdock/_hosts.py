@@ -37,6 +37,10 @@ class Host:
         name = getattr(function, "__name__", "jit")
         raise RuntimeError(f"{name}: an argument {next(filter(None, reasons))}")
 
+    def state_of(self, array: Any) -> object:
+        """What can change about a captured array, besides its elements, and spoil a trace."""
+        return None
+
     def prepare(self, array: Any) -> Any:
         """The DLPack producer to read. A TypeError's text goes on from the argument's name."""
         return array
@@ -106,6 +110,10 @@ class Torch(Host):
         if self.torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
             return "has a forward-mode tangent, which opdock cannot carry"
         return None
+
+    def state_of(self, array: Any) -> object:
+        needs_gradient = array.requires_grad and self.torch.is_grad_enabled()
+        return needs_gradient, array.data_ptr(), array.shape, array.stride(), array.dtype
 
     def prepare(self, array: Any) -> Any:
         torch = self.torch

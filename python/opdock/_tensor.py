@@ -13,12 +13,6 @@ if TYPE_CHECKING:
     from ._native import Tensor
 
 
-def _core(name: str) -> Any:
-    from ._native import find_op
-
-    return find_op(f"core_ops::{name}")
-
-
 def from_dlpack(array: Any, /) -> Tensor:
     """A Tensor that shares the memory of an array of NumPy, torch, JAX or any DLPack producer."""
     from ._native import Tensor, alias
@@ -89,12 +83,10 @@ def _restore(cls: type[Tensor], values: NDArray[Any], dtype: str, device: str) -
     return alias(cls, Tensor(values, dtype, device))
 
 
-def absolute(self: Tensor) -> Any:
-    return _core("Abs")(self)
-
-
 def power(self: Tensor, exponent: object) -> Any:
     """Whole and half exponents, which products and square roots give."""
+    from ._native import apply_core_op, find_op, is_scalar
+
     if not isinstance(exponent, numbers.Real) or not (2 * float(exponent)).is_integer():
         raise TypeError(f"**: the exponent is {exponent!r}, expected a multiple of 0.5 as a number")
     whole, half = divmod(abs(int(2 * float(exponent))), 2)
@@ -102,11 +94,12 @@ def power(self: Tensor, exponent: object) -> Any:
     if exponent < 0 and not base.dtype.is_floating:
         raise ValueError(f"**: a {self.dtype} tensor cannot take the negative exponent {exponent}")
     if exponent == -0.5:
-        return _core("Rsqrt")(base)
+        return apply_core_op("Rsqrt", base)
     if exponent == 0:
-        return _core("Select")(base == base, 1, _core("Select")(base == base, base, 1))
+        # Ones of the base's shape and dtype, even where it is NaN.
+        return 1.0 if is_scalar(base) else find_op("core_ops::Select")(True, 1, base)
 
-    factors = [_core("Sqrt")(base)] if half else []
+    factors = [apply_core_op("Sqrt", base)] if half else []
     for bit in range(whole.bit_length()):
         base = base * base if bit else base
         if whole >> bit & 1:

@@ -31,6 +31,12 @@ def test_square(differentiate, device):
     assert slope(x, sens=0.5).tolist() == [1, 4, 9]
 
 
+def test_a_list_as_sens_takes_the_results_dtype():
+    assert grad(ops.Neg)(np.float64([1, 1]), sens=[1, 0.1]).tolist() == [-1, -0.1]
+    with pytest.raises(TypeError, match="pass them as one array"):
+        grad(ops.Neg)([1.0, 2.0])
+
+
 def test_arguments_count_by_position(differentiate):
     da, db = differentiate(lambda a, b: a * a * b, (0, 1))(X, X)
     assert type(da) is np.ndarray

@@ -140,6 +140,17 @@ def test_a_torch_gradient_is_never_dropped(torch, torch_tensor):
         assert ops.Square(x).tolist() == [1, 4]
 
 
+def test_a_captured_torch_parameter_is_watched(torch):
+    weight, x = torch.nn.Parameter(torch.ones(1)), torch.ones(1)
+    jitted = opdock.jit(lambda x: x * weight)
+    with torch.no_grad():
+        assert jitted(x) == 1
+        weight.data = torch.full((1,), 2.0)
+        assert jitted(x) == 2
+    with pytest.raises(RuntimeError, match="requires grad"):
+        jitted(x)
+
+
 def test_torch_transforms_are_refused(torch):
     x = torch.ones(2)
     forward_ad = torch.autograd.forward_ad

@@ -103,13 +103,21 @@ def test_floats_stay_scalars(load_plugin):
     half = X.astype("float16")
 
     def step(x, rate):
-        return x * (rate * 0.5), bend(x, gain=rate / 4), 1 - rate**2
+        return x * (rate * 0.5), bend(x, gain=rate / 4), x * abs(-rate) ** 0.5, 1 - rate**2
 
     jitted = jit(step)
     for rate in (0.1, 3.0):
         for got, expected in zip(jitted(half, rate), step(Tensor(half), rate), strict=True):
             assert_array_equal(got, np.asarray(expected), strict=True)
     assert jitted.cache_size() == 1
+
+
+def test_a_captured_tensor_that_python_looked_at_is_never_stale():
+    scale = Tensor(2.0)
+    jitted = jit(lambda x: x * float(scale))
+    assert jitted(X)[0] == 2
+    scale.copy_from(3.0)
+    assert jitted(X)[0] == 3
 
 
 RATE = 2.0

@@ -56,6 +56,9 @@ std::vector<TensorType> infer(const Op& op, Args inputs, const Attrs& attrs = {}
 /// Python, scalars alone give a scalar.
 Tensor apply(Operator op, std::span<const Tensor> operands);
 
+/// The same for an op with up to three inputs and one output, such as Abs.
+Tensor apply(const Op& op, std::span<const Tensor> operands);
+
 Tensor operator+(const Tensor& a, const Tensor& b);
 Tensor operator-(const Tensor& a, const Tensor& b);
 Tensor operator*(const Tensor& a, const Tensor& b);
