@@ -29,11 +29,13 @@ def data(*shape: int, dtype: str = "float32") -> Array:
 def row(
     name: str, ours: Function, theirs: Function, arrays: Sequence[Array], compiled: bool = True
 ) -> Row:
-    """`theirs` takes the array module first. JAX has no views, so it gets dense copies."""
+    """`theirs` takes the array module first. JAX has no views, so it runs only on dense inputs."""
     tensors = [opdock.from_dlpack(array) for array in arrays]
-    on_jax = [jnp.asarray(array) for array in arrays]
-    jitted = jax.jit(lambda *xs: theirs(jnp, *xs))
-    peers: dict[str, Work] = {"JAX": lambda: jitted(*on_jax).block_until_ready()}
+    peers: dict[str, Work] = {}
+    if all(array.flags.c_contiguous for array in arrays):
+        on_jax = [jnp.asarray(array) for array in arrays]
+        jitted = jax.jit(lambda *xs: theirs(jnp, *xs))
+        peers["JAX"] = lambda: jitted(*on_jax).block_until_ready()
     if arrays[0].dtype != np.float16:
         peers["NumPy"] = lambda: theirs(np, *arrays)
     if all(stride >= 0 for array in arrays for stride in array.strides):

@@ -16,6 +16,9 @@ BATCH_SECONDS = 0.01
 # A pool's threads spin for a while after a call, and would take a core from the next contestant.
 SETTLE_SECONDS = 0.02
 
+# A thread that has just been woken shares a core with its waker, until the system moves it.
+WARM_SECONDS = 0.03
+
 
 def _batch(work: Work, calls: int) -> float:
     start = time.perf_counter()
@@ -26,6 +29,9 @@ def _batch(work: Work, calls: int) -> float:
 
 def _batches(work: Work) -> list[float]:
     time.sleep(SETTLE_SECONDS)
+    warm_until = time.perf_counter() + WARM_SECONDS
+    while time.perf_counter() < warm_until:
+        work()
     calls = 1
     while (seconds := _batch(work, calls)) * calls < BATCH_SECONDS / 4:
         calls *= 4

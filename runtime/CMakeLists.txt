@@ -37,4 +37,3 @@ add_subdirectory(cuda)
 add_subdirectory(ascend)
 
 install(TARGETS opdock EXPORT opdock_targets LIBRARY DESTINATION lib)
-install(DIRECTORY include/ DESTINATION include)

@@ -5,15 +5,19 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "runtime/cpu/vectorized.hpp"
 
 namespace opdock::cpu {
 namespace {
 
+constexpr int64_t few_lanes = reduction_lanes / 4;
+
 template <class T>
 struct Sum {
   using Total = T;
+  static constexpr bool is_associative = std::is_integral_v<T>;
   static constexpr T identity = 0;
   static T combine(T a, T b) { return T(a + b); }
 };
@@ -21,6 +25,7 @@ struct Sum {
 template <class T>
 struct Product {
   using Total = T;
+  static constexpr bool is_associative = std::is_integral_v<T>;
   static constexpr T identity = 1;
   static T combine(T a, T b) { return T(1U * a * b); }
 };
@@ -29,6 +34,7 @@ template <class T>
 struct Largest {
   using Total = T;
   using Limits = std::numeric_limits<T>;
+  static constexpr bool is_associative = true;
   static constexpr T identity = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
   static T combine(T a, T b) { return opdock::max(a, b); }
 };
@@ -37,36 +43,58 @@ template <class T>
 struct Smallest {
   using Total = T;
   using Limits = std::numeric_limits<T>;
+  static constexpr bool is_associative = true;
   static constexpr T identity = Limits::has_infinity ? Limits::infinity() : Limits::max();
   static T combine(T a, T b) { return opdock::min(a, b); }
 };
 
-/// Keeps `Width` totals in registers while it walks down the rows.
-template <class Op, class Value, int64_t Width>
-void accumulate_strip(typename Op::Total* totals, const Value* values, int64_t rows,
-                      int64_t pitch) {
-  typename Op::Total held[Width];
-  std::copy_n(totals, Width, held);
-  for (int64_t row = 0; row < rows; ++row, values += pitch) {
+/// Keeps `Lanes` totals in registers. With a narrower `width`, each row is read together with the
+/// start of the next, and those lanes are dropped.
+template <class Op, class Value, int64_t Lanes>
+void accumulate_in_registers(typename Op::Total* totals, const Value* values, int64_t rows,
+                             int64_t width) {
+  typename Op::Total held[Lanes];
+  // Arrays of totals have room for a whole set of lanes behind them.
+  std::copy_n(totals, Lanes, held);
+  if constexpr (Op::is_associative) {
+    for (; rows >= 4; rows -= 4, values += 4 * width) {
 #pragma GCC unroll 1
-    for (int64_t lane = 0; lane < Width; ++lane) held[lane] = Op::combine(held[lane], values[lane]);
+      for (int64_t lane = 0; lane < Lanes; ++lane) {
+        const auto first = Op::combine(values[lane], values[width + lane]);
+        const auto second = Op::combine(values[2 * width + lane], values[3 * width + lane]);
+        held[lane] = Op::combine(held[lane], Op::combine(first, second));
+      }
+    }
   }
-  std::copy_n(held, Width, totals);
+  for (; rows > 0; --rows, values += width) {
+#pragma GCC unroll 1
+    for (int64_t lane = 0; lane < Lanes; ++lane) held[lane] = Op::combine(held[lane], values[lane]);
+  }
+#pragma GCC unroll 1
+  for (int64_t lane = 0; lane < Lanes; ++lane)
+    totals[lane] = lane < width ? held[lane] : totals[lane];
 }
 
 template <class Op, class Value>
 void accumulate(void* all_totals, const void* all_values, int64_t rows, int64_t width) {
   auto* __restrict totals = static_cast<typename Op::Total*>(all_totals);
   const auto* __restrict values = static_cast<const Value*>(all_values);
-  int64_t column = 0;
-  if (rows > 1) {
-    for (; column + reduction_lanes <= width; column += reduction_lanes) {
-      accumulate_strip<Op, Value, reduction_lanes>(totals + column, values + column, rows, width);
+  if (width <= reduction_lanes && rows > 1) {
+    const int64_t lanes = width <= few_lanes ? few_lanes : reduction_lanes;
+    const int64_t inside =
+        rows -
+        (width == lanes ? 0 : std::min(rows, int64_t(uint32_t(lanes - 1) / uint32_t(width))));
+    if (lanes == few_lanes) {
+      accumulate_in_registers<Op, Value, few_lanes>(totals, values, inside, width);
+    } else {
+      accumulate_in_registers<Op, Value, reduction_lanes>(totals, values, inside, width);
     }
+    rows -= inside;
+    values += inside * width;
   }
-  for (int64_t row = 0; row < rows && column < width; ++row, values += width) {
-    for (int64_t rest = column; rest < width; ++rest)
-      totals[rest] = Op::combine(totals[rest], values[rest]);
+  for (; rows > 0; --rows, values += width) {
+    for (int64_t column = 0; column < width; ++column)
+      totals[column] = Op::combine(totals[column], values[column]);
   }
 }
 
@@ -82,32 +110,51 @@ void fold_narrow(typename Op::Total* __restrict totals, const Value* __restrict 
   }
 }
 
+/// Of a row with at least `few_lanes` values.
+template <class Op, class Value>
+typename Op::Total fold_row(const Value* values, int64_t width) {
+  using Total = typename Op::Total;
+  Total held[few_lanes];
+  int64_t column = width / reduction_lanes * reduction_lanes;
+  if (column > 0) {
+    Total wide[reduction_lanes];
+    std::copy_n(values, reduction_lanes, wide);
+    for (int64_t start = reduction_lanes; start < column; start += reduction_lanes) {
+#pragma GCC unroll 1
+      for (int64_t lane = 0; lane < reduction_lanes; ++lane)
+        wide[lane] = Op::combine(wide[lane], values[start + lane]);
+    }
+#pragma GCC unroll 1
+    for (int64_t lane = 0; lane < few_lanes; ++lane) {
+      held[lane] = Op::combine(Op::combine(wide[lane], wide[lane + few_lanes]),
+                               Op::combine(wide[lane + 2 * few_lanes], wide[lane + 3 * few_lanes]));
+    }
+  } else {
+    std::copy_n(values, column = few_lanes, held);
+  }
+  for (; column + few_lanes <= width; column += few_lanes) {
+#pragma GCC unroll 1
+    for (int64_t lane = 0; lane < few_lanes; ++lane)
+      held[lane] = Op::combine(held[lane], values[column + lane]);
+  }
+  Total total =
+      Op::combine(Op::combine(Op::combine(held[0], held[4]), Op::combine(held[2], held[6])),
+                  Op::combine(Op::combine(held[1], held[5]), Op::combine(held[3], held[7])));
+  for (; column < width; ++column) total = Op::combine(total, values[column]);
+  return total;
+}
+
 template <class Op, class Value>
 void fold(void* all_totals, const void* all_values, int64_t rows, int64_t width) {
-  using Total = typename Op::Total;
-  constexpr int64_t lanes = 8;
-  auto* totals = static_cast<Total*>(all_totals);
+  auto* totals = static_cast<typename Op::Total*>(all_totals);
   const auto* values = static_cast<const Value*>(all_values);
   if (width == 2) return fold_narrow<Op, Value, 2>(totals, values, rows);
   if (width == 3) return fold_narrow<Op, Value, 3>(totals, values, rows);
   if (width == 4) return fold_narrow<Op, Value, 4>(totals, values, rows);
   for (int64_t row = 0; row < rows; ++row, values += width) {
-    Total total = values[0];
-    int64_t column = 1;
-    if (width >= lanes) {
-      Total held[lanes];
-      std::copy_n(values, lanes, held);
-      for (column = lanes; column + lanes <= width; column += lanes) {
-#pragma GCC unroll 1
-        for (int64_t lane = 0; lane < lanes; ++lane)
-          held[lane] = Op::combine(held[lane], values[column + lane]);
-      }
-      total =
-          Op::combine(Op::combine(Op::combine(held[0], held[4]), Op::combine(held[2], held[6])),
-                      Op::combine(Op::combine(held[1], held[5]), Op::combine(held[3], held[7])));
-    }
-    for (; column < width; ++column) total = Op::combine(total, values[column]);
-    totals[row] = total;
+    totals[row] = width >= few_lanes ? fold_row<Op>(values, width)
+                                     : std::accumulate(values + 1, values + width,
+                                                       typename Op::Total(values[0]), Op::combine);
   }
 }
 

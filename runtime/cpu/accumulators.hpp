@@ -10,7 +10,8 @@ namespace opdock::cpu {
 /// A long row is summed as this many interleaved totals.
 inline constexpr int64_t reduction_lanes = 32;
 
-/// Combines each of `rows` dense rows of `width` into the `width` totals, in order.
+/// Combines each of `rows` dense rows of `width` into the `width` totals, in order. There must be
+/// room for `reduction_lanes` totals, and no other thread may use that room.
 using AccumulateFn = void (*)(void* totals, const void* values, int64_t rows, int64_t width);
 
 /// Sets each of `rows` totals from one dense row of `width`.

@@ -12,6 +12,30 @@
 namespace opdock::cpu {
 namespace {
 
+template <class T, int64_t Bytes>
+void fill_past_end(const T* element, T* to) {
+  using Line [[gnu::vector_size(Bytes), gnu::aligned(1), gnu::may_alias]] = T;
+  *reinterpret_cast<Line*>(to) = Line{} + *element;
+}
+
+/// Rows of at most `Bytes`, each moved in one piece that runs on into the next row's place.
+template <class T, int64_t Bytes>
+void gather_short(const T* from, const Block& block, T* to, int64_t pitch) {
+  const Block local = block;
+  int64_t row = 0;
+  if (local.column_stride == 0) {
+    for (; row < local.rows; ++row)
+      fill_past_end<T, Bytes>(from + row * local.row_stride, to + row * pitch);
+    return;
+  }
+  // A piece may reach into the rows after it, but not past the last.
+  const int64_t step = local.row_stride * int64_t(sizeof(T));
+  const int64_t inside = step > 0 ? local.rows - (Bytes + step - 1) / step : 0;
+  for (; row < inside; ++row) std::memcpy(to + row * pitch, from + row * local.row_stride, Bytes);
+  for (; row < local.rows; ++row)
+    std::copy_n(from + row * local.row_stride, local.columns, to + row * pitch);
+}
+
 template <class T>
 void fill(const void* element, void* dense, int64_t count) {
   using Line [[gnu::vector_size(overrun_bytes), gnu::aligned(1), gnu::may_alias]] = T;
@@ -116,6 +140,13 @@ void gather(const void* strided, const Block& block, void* dense, int64_t pitch)
     for (int64_t row = 0; row < block.rows; ++row)
       copy_row(from + row * block.row_stride, to + row * pitch, columns);
   };
+  const int64_t row_bytes = columns * int64_t(sizeof(T));
+  const bool is_run = block.column_stride == 1 && block.row_stride > 0;
+  if (is_run || (block.column_stride == 0 && columns > 4)) {
+    if (row_bytes <= 16) return gather_short<T, 16>(from, block, to, pitch);
+    if (row_bytes <= 32) return gather_short<T, 32>(from, block, to, pitch);
+    if (row_bytes <= overrun_bytes) return gather_short<T, overrun_bytes>(from, block, to, pitch);
+  }
   if (pitch == columns && columns == 2) return gather_narrow<T, 2>(from, block, to);
   if (pitch == columns && columns == 3) return gather_narrow<T, 3>(from, block, to);
   if (pitch == columns && columns == 4) return gather_narrow<T, 4>(from, block, to);

@@ -8,9 +8,6 @@
 namespace opdock::cpu {
 namespace {
 
-// A shorter row is copied into a tile; a longer one gets tiles of its own, and is read in place.
-constexpr int64_t long_row = 256;
-
 // A panel stays in L2, and takes a few cache lines from each place that it visits.
 constexpr int64_t max_panel_bytes = 512 << 10;
 constexpr int64_t panel_run_bytes = 256;
@@ -118,11 +115,10 @@ void Reader::plan_panel() {
 
 int64_t Reader::boundary() const {
   if (mode_ == Mode::transposed) return panel_row_length_;
-  const bool has_long_rows =
-      mode_ == Mode::strided && walk_.shape.size() > 1 && walk_.row_length() >= long_row;
-  return has_long_rows && (walk_.strides.back() == 0 || walk_.strides.back() == 1)
-             ? walk_.row_length()
-             : 0;
+  if (mode_ != Mode::strided || walk_.shape.size() == 1) return 0;
+  const int64_t length = walk_.row_length();
+  const bool is_worth_tiles = length >= (length % aligned_positions == 0 ? long_row / 8 : long_row);
+  return is_worth_tiles && (walk_.strides.back() == 0 || walk_.strides.back() == 1) ? length : 0;
 }
 
 void Reader::start(ReadState& state, int64_t longest, char* staging) const {

@@ -10,6 +10,12 @@ namespace opdock::cpu {
 /// The longest pattern that a Reader lays out once for all tiles.
 inline constexpr int64_t max_period = 512;
 
+/// From this length a row gets tiles of its own, and is read in place rather than copied.
+inline constexpr int64_t long_row = 2048;
+
+/// A tile that starts at a multiple of this splits no cache line of a dense float32 operand.
+inline constexpr int64_t aligned_positions = 16;
+
 /// A tensor's own way through the positions, with as few axes as its strides allow.
 class Walk {
  public:

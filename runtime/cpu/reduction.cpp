@@ -14,7 +14,7 @@ using Method = ReductionPlan::Method;
 
 /// Room for `max_totals` of the widest type.
 struct alignas(64) Totals {
-  char bytes[max_totals * sizeof(double)];
+  char bytes[(max_totals + reduction_lanes) * sizeof(double)];
 };
 
 struct ResultRange {
@@ -72,21 +72,23 @@ class TaskRunner {
     const int64_t length = layout_.reduced;
     const int64_t begin = chunk * plan_.chunk_length;
     const int64_t end = std::min(begin + plan_.chunk_length, layout_.reduced_count());
-    const bool is_one_stretch = layout_.outer_reduced == 1 && plan_.chunk_count == 1;
     loops_.reset(held_.bytes, results.count * reduction_lanes);
-    for (int64_t index = 0; index < results.count; ++index) {
-      const int64_t slab = (results.first + index) / layout_.kept;
-      const int64_t kept = (results.first + index) % layout_.kept;
-      int64_t row = begin / length;
-      for (int64_t done = begin; done < end; ++row) {
-        const int64_t column = done - row * length;
-        const int64_t count = std::min(end - done, length - column);
-        const int64_t position =
+    // Neighbouring results have neighbouring rows, so this order walks straight through memory.
+    for (int64_t row = begin / length, done = begin; done < end; ++row) {
+      const int64_t column = done - row * length;
+      const int64_t count = std::min(end - done, length - column);
+      for (int64_t index = 0; index < results.count;) {
+        const int64_t slab = (results.first + index) / layout_.kept;
+        const int64_t kept = (results.first + index) % layout_.kept;
+        const int64_t neighbours = std::min(results.count - index, layout_.kept - kept);
+        int64_t position =
             ((slab * layout_.outer_reduced + row) * layout_.kept + kept) * length + column;
-        allow_until(is_one_stretch ? (results.first + results.count) * length : position + count);
-        sweep(position, count, total(held_, index * reduction_lanes), reduction_lanes);
-        done += count;
+        for (int64_t left = neighbours; left > 0; --left, ++index, position += length) {
+          allow_until(position + (count == length ? left * length : count));
+          sweep(position, count, total(held_, index * reduction_lanes), reduction_lanes);
+        }
       }
+      done += count;
     }
     loops_.fold_totals(folded_.bytes, held_.bytes, results.count, reduction_lanes);
     return folded_.bytes;
@@ -94,9 +96,10 @@ class TaskRunner {
 
   const char* short_rows(ResultRange results) {
     const int64_t length = layout_.reduced;
-    allow_until((results.first + results.count) * length);
+    const int64_t rows_per_tile = std::max<int64_t>(tiles_.tile_length() / length, 1);
     for (int64_t done = 0; done < results.count;) {
       const int64_t position = (results.first + done) * length;
+      allow_until(position + std::min(rows_per_tile, results.count - done) * length);
       auto [values, at_hand] = values_at(position);
       if (at_hand < length) {
         // The row crosses the end of a tile, and must be folded like any other.
@@ -179,8 +182,8 @@ class ReductionLaunch final : public GroupLaunch {
     const int64_t result_count = plan_.layout.result_count();
     const int64_t chunks = count_ > 0 ? plan_.chunk_count : 0;
     const int64_t row_bytes = result_count * loops_.total_size;
-    InlineArray<double, 512> partial_memory(chunks > 1 ? chunks * row_bytes / sizeof(double) + 1
-                                                       : 0);
+    InlineArray<double, 512> partial_memory(
+        chunks > 1 ? chunks * row_bytes / sizeof(double) + 1 + reduction_lanes : 0);
     auto* partials = reinterpret_cast<char*>(partial_memory.data());
 
     parallel_for(plan_.task_count(), pace_, [&](int64_t first, int64_t last) {

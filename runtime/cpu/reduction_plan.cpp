@@ -43,7 +43,7 @@ void plan_columns(ReductionPlan& plan) {
     return plan_chunks(plan, layout.outer_reduced, min_chunk_rows, 1);
   }
   const int64_t abreast = reduction_lanes / std::gcd(width, reduction_lanes);
-  if (abreast * width <= max_totals && layout.outer_reduced >= 4 * abreast)
+  if (abreast * width <= max_totals && layout.outer_reduced >= 16 * abreast)
     plan.rows_abreast = abreast;
   const int64_t slabs = std::clamp(task_elements / (width * layout.outer_reduced), int64_t{1},
                                    max_totals / (width * plan.rows_abreast));
@@ -57,9 +57,10 @@ void plan_columns(ReductionPlan& plan) {
 
 ReductionPlan::ReductionPlan(const ReductionLayout& layout) : layout(layout) {
   if (layout.reduced_count() == 0) return;
-  if (layout.reduced >= long_row) {
+  if (layout.reduced >= (layout.outer_reduced == 1 ? max_totals : long_row)) {
     method = Method::long_rows;
-    block_results = std::max<int64_t>(task_elements / layout.reduced_count(), 1);
+    block_results = std::clamp(task_elements * (layout.outer_reduced > 1 ? 4 : 1) / layout.reduced,
+                               int64_t{1}, max_totals / reduction_lanes);
     block_count = divide_up(layout.result_count(), block_results);
     plan_chunks(*this, layout.reduced_count(), task_elements, reduction_lanes);
   } else if (layout.outer_reduced == 1) {

@@ -14,8 +14,8 @@ constexpr int64_t tile_budget_bytes = 20 << 10;
 constexpr int64_t min_tile = 64;
 constexpr int64_t max_tile = 4096;
 
-// Beyond what the last-level cache holds, a result would be evicted before anything reads it.
-constexpr int64_t streaming_bytes = 24 << 20;
+// Beyond what a core's share of the last-level cache holds, a result is evicted before it is read.
+constexpr int64_t streaming_bytes = 36 << 20;
 
 /// A plain copy moves halves as they are.
 bool is_plain_copy(const Group& group) {

@@ -65,6 +65,10 @@ int64_t TileRunner::run(int64_t position, int64_t most) {
   int64_t count = std::min(most, program_.tile_);
   if (program_.boundary_ > 0)
     count = std::min(count, program_.boundary_ - position % program_.boundary_);
+  // A long row that starts inside a cache line would split every store, so its first tile is short.
+  if (program_.boundary_ >= long_row && position % aligned_positions != 0) {
+    count = std::min(count, aligned_positions - position % aligned_positions);
+  }
   position_ = position;
   const OpdockAttr* const* const* attrs = attrs_;
   for (const TileProgram::Pass& pass : program_.passes_) {

@@ -89,6 +89,8 @@ class TileRunner {
   /// Computes and stores a tile that starts at `position`, and returns its length: `most`, or less.
   int64_t run(int64_t position, int64_t most);
 
+  int64_t tile_length() const { return program_.tile_; }
+
   /// The last tile of the value that the group reduces.
   const char* reduced() const { return at(program_.reduced_slot_, position_); }
 
