@@ -1,5 +1,7 @@
 #include <opdock/device.hpp>
 
+#include <pthread.h>
+
 #include <atomic>
 #include <charconv>
 #include <mutex>
@@ -16,8 +18,11 @@ constexpr int max_devices = 64;
 // Never destroyed: tensors may outlive static objects.
 constinit std::atomic<Backend*> backends[device_kinds.size()][max_devices];
 
-// Unlike a mutex, a once_flag recovers in a child that was forked while it was held.
-constinit std::once_flag opened[device_kinds.size()][max_devices];
+// Opening a device takes other locks and much time, so `fork` does not wait for it: the child
+// starts with a new mutex.
+constinit std::mutex opening;
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { new (&opening) std::mutex; });
 
 const BackendFactory& factory_of(DeviceKind kind) {
   return *std::array{&cpu_factory, &cuda_factory, &ascend_factory}[size_t(kind)];
@@ -57,8 +62,8 @@ Backend& backend_of(Device device) {
   }
   std::atomic<Backend*>& slot = backends[size_t(device.kind)][device.index];
   if (Backend* backend = slot.load(std::memory_order_acquire)) return *backend;
-  std::call_once(opened[size_t(device.kind)][device.index],
-                 [&] { slot = factory_of(device.kind).open(device.index).release(); });
+  const std::lock_guard lock(opening);
+  if (!slot) slot = factory_of(device.kind).open(device.index).release();
   return *slot;
 }
 

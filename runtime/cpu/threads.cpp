@@ -22,7 +22,7 @@ constexpr float worth_threads_nanoseconds = 5e3F;
 
 // Below this each thread gets the same part in every run, and finds it in its cache. Above it,
 // smaller parts even out a core that is busy with something else.
-constexpr float worth_balancing_nanoseconds = 5e5F;
+constexpr float worth_balancing_nanoseconds = 4e6F;
 constexpr int64_t parts_per_thread = 8;
 
 constexpr int max_threads = 4096;
