@@ -1,7 +1,5 @@
 #include "glue/gpu_text.hpp"
 
-#include <sstream>
-
 #include "glue/cpp_text.hpp"
 #include "glue/recipe.hpp"
 #include "nvrtc/compiler.hpp"
@@ -12,27 +10,30 @@ namespace {
 
 Path preprocessed_file(const Unit& unit) { return unit.file(".gpu.ii"); }
 
-bool is_line_marker(const std::string& line) { return line.starts_with("# "); }
+bool is_line_marker(std::string_view line) { return line.starts_with("# "); }
 
 /// Holds no path of the machine that built it.
-std::string text_to_embed(const std::string& preprocessed) {
-  std::istringstream lines(preprocessed.substr(0, preprocessed.rfind(start_of_gpu_check)));
+std::string text_to_embed(std::string_view preprocessed) {
   std::string text;
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string_view line : code_lines(preprocessed)) {
+    if (line.starts_with(start_of_gpu_check)) break;
     const size_t start = line.find_first_not_of(" \t\r");
-    if (start != std::string::npos && !is_line_marker(line)) text += line.substr(start) + "\n";
+    if (start != std::string_view::npos && !is_line_marker(line)) {
+      text.append(line.substr(start)) += '\n';
+    }
   }
   return text;
 }
 
 /// In a namespace, as the runtime compiles it.
-std::string text_to_check(const std::string& preprocessed) {
-  std::istringstream lines(preprocessed);
+std::string text_to_check(std::string_view preprocessed) {
   std::string text = "namespace opdock_checked {\n";
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("# 0 ")) continue;
-    text += is_line_marker(line) ? "#line" + line.substr(1, line.rfind('"')) : line;
-    text += '\n';
+  for (const std::string_view line : code_lines(preprocessed)) {
+    if (!is_line_marker(line)) {
+      text.append(line) += '\n';
+    } else if (!line.starts_with("# 0 ")) {
+      text += fmt::format("#line{}\n", line.substr(1, line.rfind('"')));
+    }
   }
   return text + "}\n";
 }
@@ -65,8 +66,10 @@ void check_gpu_text(const Unit& unit) {
                unit.source.string(), error.what());
     return;
   }
+  // Down to machine code, for only that step finds a call of a function that has no body.
   const nvrtc::Compiled result =
-      compiler->check(text_to_check(read_file(preprocessed_file(unit))), unit.name);
+      compiler->compile(text_to_check(read_file(preprocessed_file(unit))), unit.name,
+                        {compiler->architectures().front()});
   if (!result.ok) {
     fail(ErrorKind::runtime, "{} does not compile for the GPU:\n{}", unit.source.string(),
          result.log);

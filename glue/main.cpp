@@ -45,6 +45,8 @@ void nvcc_step(const Unit& unit, const Words& command) {
                                 unit.file(".o")))) {
     fail(ErrorKind::runtime, "{} does not compile", unit.source.string());
   }
+  // nvcc leaves the spaces in the rule's target unescaped.
+  write_depfile(unit.file(".o.d"), unit.file(".o"), read_depfile(unit.file(".o.d")));
 }
 
 int run_step(const Words& words) {

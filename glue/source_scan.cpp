@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "schema/syntax.hpp"
+
 namespace opdock::glue {
 namespace {
 
@@ -11,16 +13,13 @@ struct Token {
   int line = 0;
 };
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-bool is_word_letter(char letter) {
-  const char lower = char(letter | 0x20);
-  return is_digit(letter) || (lower >= 'a' && lower <= 'z') || letter == '_' ||
-         static_cast<unsigned char>(letter) >= 0x80;
+/// Identifiers may have any letter of Unicode.
+bool is_in_word(char letter) {
+  return is_word_letter(letter) || static_cast<unsigned char>(letter) >= 0x80;
 }
 
-bool is_identifier(std::string_view token) {
-  return is_word_letter(token[0]) && !is_digit(token[0]) && token.back() != '"';
+bool is_name(std::string_view token) {
+  return is_in_word(token[0]) && !is_digit(token[0]) && token.back() != '"';
 }
 
 /// The length of the comment, literal, word or other token that `text` starts with.
@@ -40,9 +39,9 @@ size_t token_length(std::string_view text) {
     }
     return end < text.size() && text[end] == text[0] ? end + 1 : std::min(end, text.size());
   }
-  if (!is_word_letter(text[0])) return 1;
+  if (!is_in_word(text[0])) return 1;
   const bool is_number = is_digit(text[0]);
-  while (end < text.size() && (is_word_letter(text[end]) || (is_number && text[end] == '\''))) {
+  while (end < text.size() && (is_in_word(text[end]) || (is_number && text[end] == '\''))) {
     ++end;
   }
   if (end <= 3 && text.substr(end - 1).starts_with("R\"")) {
@@ -89,7 +88,7 @@ std::vector<Token> read_code(std::string_view text, SourceScan& scan) {
       continue;
     }
     for (const Token& token : line) {
-      if (is_identifier(token.text)) scan.mentions.emplace(token.text, token.line);
+      if (is_name(token.text)) scan.mentions.emplace(token.text, token.line);
       if (!is_directive) code.push_back(token);
     }
   }
@@ -131,6 +130,17 @@ std::string qualified_name(const std::vector<Token>& code, size_t last) {
 
 }  // namespace
 
+std::vector<std::string_view> code_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    size_t end = 0;
+    while (end < text.size() && text[end] != '\n') end += token_length(text.substr(end));
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return lines;
+}
+
 SourceScan scan_source(std::string_view text) {
   SourceScan scan;
   const std::vector<Token> code = read_code(text, scan);
@@ -140,7 +150,7 @@ SourceScan scan_source(std::string_view text) {
   for (size_t at = 0; at < code.size(); ++at) {
     const std::string_view token = code[at].text;
     if (token == "(") {
-      if (at > start && is_identifier(code[at - 1].text)) called.push_back(at - 1);
+      if (at > start && is_name(code[at - 1].text)) called.push_back(at - 1);
       at = matching(code, at, ")");
       continue;
     }

@@ -22,4 +22,7 @@ struct SourceScan {
 /// Macros are not expanded, and of conditions only `#if 0` is understood.
 SourceScan scan_source(std::string_view text);
 
+/// The lines of C++ text. A raw string stays whole, so its line may hold line breaks.
+std::vector<std::string_view> code_lines(std::string_view text);
+
 }  // namespace opdock::glue

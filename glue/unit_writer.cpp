@@ -154,12 +154,13 @@ std::string UnitWriter::gpu_input() const {
         "template <class Raw> void {0}_apply(void* const* operands, const Raw* const* attrs) {{ "
         "opdock::detail::apply_element<{0}>(operands, attrs); }}\n",
         alias);
-    kernels += fmt::format("  {}_apply(operands, attrs);\n", alias);
+    kernels += fmt::format(
+        "__global__ void {0}_check(void* const* operands, const opdock_checked_attr* const* attrs) "
+        "{{ {0}_apply(operands, attrs); }}\n",
+        alias);
   }
   return fmt::format(
-      "{}{}\n{}\n{} {{ long integer; double real; const void* data; long count; }};\n"
-      "__global__ void opdock_check(void* const* operands, "
-      "const opdock_checked_attr* const* attrs) {{\n{}}}\n{}",
+      "{}{}\n{}\n{} {{ long integer; double real; const void* data; long count; }};\n{}{}",
       source_and_headers(gpu_headers_), gpu_.declarations(), functions, start_of_gpu_check, kernels,
       gpu_.checks());
 }

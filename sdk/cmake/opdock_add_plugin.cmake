@@ -58,7 +58,7 @@ function(_opdock_add_cpp_unit target folder unit source)
     COMMAND "${CMAKE_COMMAND}" -E touch "${stem}.gpu.stamp"
     DEPENDS opdock::glue "${stem}.gpu.in" DEPFILE "${stem}.gpu.d"
     COMMENT "Preparing the GPU text of ${shown}" COMMAND_EXPAND_LISTS VERBATIM)
-  target_sources(${target} PRIVATE "${stem}.cpp" "${stem}.gpu.stamp")
+  target_sources(${target} PRIVATE "${stem}.cpp")
 endfunction()
 
 function(_opdock_add_cuda_unit target folder unit source)
@@ -93,8 +93,11 @@ function(opdock_add_plugin name)
   add_library(${name} MODULE "${folder}/plugin-table.cpp")
   _opdock_apply_recipe(${name})
 
+  if(NOT DEFINED OPDOCK_CUDA)
+    set(OPDOCK_CUDA "$ENV{OPDOCK_CUDA}")
+  endif()
   set(nvcc no-nvcc)
-  if("${arg_SOURCES}" MATCHES "\\.cu(;|$)" AND (OPDOCK_CUDA OR NOT DEFINED OPDOCK_CUDA))
+  if("${arg_SOURCES}" MATCHES "\\.cu(;|$)" AND (OPDOCK_CUDA OR OPDOCK_CUDA STREQUAL ""))
     find_package(CUDAToolkit QUIET)
     if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
       set(nvcc nvcc)
@@ -105,6 +108,7 @@ function(opdock_add_plugin name)
   set(units "")
   set(sources "")
   set(units_and_sources "")
+  set(gpu_outputs "")
   set(generated "${folder}/plugin-table.cpp")
   foreach(source IN LISTS arg_SOURCES)
     cmake_path(ABSOLUTE_PATH source NORMALIZE)
@@ -125,9 +129,11 @@ function(opdock_add_plugin name)
 
     if(NOT source MATCHES "\\.cu$")
       list(APPEND generated "${folder}/${unit}.cpp" "${folder}/${unit}.gpu.in")
+      list(APPEND gpu_outputs "${folder}/${unit}.gpu.stamp")
       _opdock_add_cpp_unit(${name} "${folder}" ${unit} "${source}")
     elseif(nvcc STREQUAL "nvcc")
       list(APPEND generated "${folder}/${unit}.cu")
+      list(APPEND gpu_outputs "${folder}/${unit}.o")
       _opdock_add_cuda_unit(${name} "${folder}" ${unit} "${source}")
     else()
       message(WARNING "${name}: the CUDA kernels of ${source} are left out, "
@@ -135,13 +141,15 @@ function(opdock_add_plugin name)
     endif()
   endforeach()
 
-  # The units are byproducts of a target of their own: Make, too, then rebuilds only those that
-  # have changed.
+  # Each stage is a target of its own. Only so does Make read the depfiles in time, and rebuild no
+  # more units than have changed.
   add_custom_command(OUTPUT "${folder}/plugin-table.stamp" BYPRODUCTS ${generated}
     COMMAND opdock::glue generate "${folder}" "${arg_SCHEMA}" ${nvcc} ${units_and_sources}
     COMMAND "${CMAKE_COMMAND}" -E touch "${folder}/plugin-table.stamp"
     DEPENDS opdock::glue "${arg_SCHEMA}" ${sources} DEPFILE "${folder}/plugin-table.d"
     COMMENT "Generating the glue of ${name}" VERBATIM)
   add_custom_target(${name}_opdock_glue DEPENDS "${folder}/plugin-table.stamp")
-  add_dependencies(${name} ${name}_opdock_glue)
+  add_custom_target(${name}_opdock_gpu DEPENDS ${gpu_outputs})
+  add_dependencies(${name}_opdock_gpu ${name}_opdock_glue)
+  add_dependencies(${name} ${name}_opdock_gpu)
 endfunction()
