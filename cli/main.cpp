@@ -8,6 +8,7 @@
 #include <CLI/Formatter.hpp>
 #include <csignal>
 
+#include "cli/build.hpp"
 #include "cli/commands.hpp"
 #include "cli/literal.hpp"
 #include "cli/text.hpp"
@@ -29,6 +30,7 @@ class CommandLine {
     add_command("doctor", "Show the devices, the search path, and what is unusable",
                 doctor_command);
     add_new();
+    add_build();
     add_check();
     add_bench();
   }
@@ -153,6 +155,16 @@ class CommandLine {
         ->type_name("FILE");
   }
 
+  void add_build() {
+    CLI::App& command =
+        add_command("build", "Build the plugin in a folder, and print its path", [this] {
+          print("{}\n", build_plugin(build_folder_).native());
+          return done;
+        });
+    command.add_option("DIR", build_folder_, "Holds a schema and sources, or a CMakeLists.txt")
+        ->capture_default_str();
+  }
+
   void add_check() {
     CLI::App& command = add_command("check", "Test a plugin's kernels against its schema",
                                     [this] { return check_command(check_); });
@@ -184,6 +196,7 @@ class CommandLine {
   bool list_json_ = false;
   InspectOptions inspect_;
   NewOptions new_;
+  std::string build_folder_ = ".";
   CheckOptions check_;
   BenchOptions bench_;
 };
