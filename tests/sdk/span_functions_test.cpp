@@ -1,0 +1,96 @@
+// A plugin's table as a host sees it through the C ABI, at each instruction set.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include "tests/sdk/test_plugins.hpp"
+
+namespace opdock::sdk_test {
+namespace {
+
+bool cpu_has(uint32_t isa) {
+#ifdef __x86_64__
+  if (isa == OPDOCK_ISA_AVX2) return __builtin_cpu_supports("avx2") != 0;
+  if (isa == OPDOCK_ISA_AVX512) return __builtin_cpu_supports("avx512vl") != 0;
+#endif
+  return isa == OPDOCK_ISA_BASELINE;
+}
+
+/// An entry runs once per mapped file, so each host gets a copy of its own.
+const OpdockPlugin& enter_copy(const OpdockHost& host) {
+  static int copies = 0;
+  const std::string copy = testing::TempDir() + "opdock_spans_" + std::to_string(getpid()) + "_" +
+                           std::to_string(++copies) + ".so";
+  std::filesystem::copy_file(plugin_path("elements"), copy);
+  void* library = dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL);
+  std::filesystem::remove(copy);
+  if (library == nullptr) throw std::runtime_error(dlerror());
+  return *reinterpret_cast<decltype(&opdock_plugin_entry)>(dlsym(library, "opdock_plugin_entry"))(
+      &host);
+}
+
+const OpdockKernel* find_kernel(const OpdockPlugin& plugin, std::string_view name,
+                                std::string_view device, std::string_view types) {
+  for (const OpdockKernel* kernel : std::span(plugin.kernels, plugin.kernel_count)) {
+    if (kernel->name == name && kernel->device == device && kernel->types == types) return kernel;
+  }
+  return nullptr;
+}
+
+class SpanFunctions : public testing::TestWithParam<uint32_t> {
+ protected:
+  void SetUp() override {
+    if (!cpu_has(GetParam())) GTEST_SKIP() << "this CPU lacks the instruction set";
+    plugin_ = &enter_copy(host_);
+  }
+
+  const OpdockHost host_ = {sizeof(OpdockHost), OPDOCK_ABI_VERSION, GetParam()};
+  const OpdockPlugin* plugin_ = nullptr;
+};
+
+TEST_P(SpanFunctions, WorkInPlaceAtEveryLengthWithoutContracting) {
+  const OpdockSpanFn axpy = find_kernel(*plugin_, "Axpy", "cpu", "float32")->span;
+  const OpdockAttr alpha = {sizeof(OpdockAttr), 0, 4097};
+  const OpdockAttr* attrs[] = {&alpha};
+  for (int64_t count = 0; count <= 70; ++count) {
+    // 4097 * 4097 rounds to 16785408, so a fused multiply-add would give 1 more.
+    std::vector<float> x(72, 4097), y(72), expected = x;
+    for (int at = 1; at <= count; ++at) {
+      expected[at] = float(2 * at);
+      y[at] = expected[at] - 16785408;
+    }
+    void* operands[] = {&x[1], &y[1], &x[1]};
+    ASSERT_EQ(axpy(operands, count, attrs), OPDOCK_OK);
+    ASSERT_EQ(x, expected) << count;
+  }
+}
+
+TEST_P(SpanFunctions, AreSharedOnlyWhereTheRoundingIsTheSame) {
+  const auto span = [&](const char* op, const char* type) {
+    return find_kernel(*plugin_, op, "cpu", type)->span;
+  };
+  EXPECT_EQ(span("Axpy", "float16"), span("Axpy", "float32"));
+  EXPECT_EQ(span("Nudge", "float16"), span("Nudge", "bfloat16"));
+  EXPECT_NE(span("Nudge", "float16"), span("Nudge", "float32"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Isa, SpanFunctions,
+                         testing::Values(OPDOCK_ISA_BASELINE, OPDOCK_ISA_AVX2, OPDOCK_ISA_AVX512));
+
+TEST(PluginTable, HoldsGpuTextThatStandsAlone) {
+  // A newer host may know instruction sets that this plugin does not.
+  const OpdockHost host = {sizeof(OpdockHost), OPDOCK_ABI_VERSION + 1, 99};
+  const OpdockPlugin& plugin = enter_copy(host);
+  EXPECT_NE(find_kernel(plugin, "Quantize", "cpu", "float64,int8")->span, nullptr);
+  EXPECT_EQ(find_kernel(plugin, "Quantize", "cuda", "float64,int8"), nullptr);
+
+  const OpdockKernel& kernel = *find_kernel(plugin, "Axpy.backward.x", "cuda", "float16");
+  const std::string text = kernel.gpu_source->text;
+  EXPECT_EQ(kernel.gpu_source->dialect, OPDOCK_GPU_DIALECT);
+  EXPECT_THAT(text, testing::HasSubstr(kernel.gpu_function));
+  for (const char* foreign : {"#", ".hpp", "__global__", "polynomial"}) {
+    EXPECT_EQ(text.find(foreign), std::string::npos) << foreign;
+  }
+}
+
+}  // namespace
+}  // namespace opdock::sdk_test
