@@ -77,13 +77,18 @@ void run_ranges(int64_t count, LoopPace& pace, const RangeBody& body) {
     if (is_timed && part.begin() == 0) return run_timed(0, part.end(), count, pace, body);
     body(part.begin(), part.end());
   };
+  // The loop runs with the caller's floating-point settings, and a host that cancels its own tasks
+  // cannot leave it half done.
+  tbb::task_group_context context(tbb::task_group_context::isolated,
+                                  tbb::task_group_context::fp_settings);
   arena->execute([&] {
     if (expected < worth_balancing_nanoseconds) {
-      tbb::parallel_for(tbb::blocked_range<int64_t>(0, count), run_part, tbb::static_partitioner());
+      tbb::parallel_for(tbb::blocked_range<int64_t>(0, count), run_part, tbb::static_partitioner(),
+                        context);
     } else {
       const int64_t grain = (count - 1) / (arena->max_concurrency() * parts_per_thread) + 1;
       tbb::parallel_for(tbb::blocked_range<int64_t>(0, count, grain), run_part,
-                        tbb::simple_partitioner());
+                        tbb::simple_partitioner(), context);
     }
   });
 }
