@@ -43,6 +43,19 @@ Place place_of(const Sources& sources, const OpSchema& op, const std::string& fu
        suffixes[size_t(kinds[0])]);
 }
 
+/// A header may define a function without `inline`, as its author includes it once. Giving the
+/// header a unit of its own must not make that an error.
+bool repeats_a_definition(const Sources& sources, const std::vector<Unit>& units) {
+  for (size_t header = 0; header < units.size(); ++header) {
+    if (units[header].kind != SourceKind::header || !units[header].is_needed) continue;
+    for (size_t other = 0; other < units.size(); ++other) {
+      if (other == header || !units[other].is_needed) continue;
+      if (sources.share_a_plain_definition(header, other)) return true;
+    }
+  }
+  return false;
+}
+
 std::string table_text(const PluginSchema& schema, const std::vector<const UnitWriter*>& writers) {
   std::string declarations, addresses;
   size_t kernel_count = 0, infer_count = 0;
@@ -115,6 +128,9 @@ std::vector<Path> generate(const PluginSchema& schema, const Path& folder, std::
     write_if_changed(unit.gpu_input(), writer.gpu_input());
   }
   write_if_changed(table_unit(folder), table_text(schema, in_table));
+  write_if_changed(link_options(folder), repeats_a_definition(sources, units)
+                                             ? "-Wl,--allow-multiple-definition\n"
+                                             : "\n");
   return sources.files();
 }
 

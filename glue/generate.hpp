@@ -33,6 +33,9 @@ PluginSchema read_schema(const Path& file);
 
 inline Path table_unit(const Path& folder) { return folder / "plugin-table.cpp"; }
 
+/// A response file for the link.
+inline Path link_options(const Path& folder) { return folder / "plugin-link.rsp"; }
+
 /// Writes into `folder` the files that have changed, and returns the sources and headers that it
 /// read. Without nvcc, the table leaves out the kernels of .cu sources.
 std::vector<Path> generate(const PluginSchema& schema, const Path& folder, std::vector<Unit>& units,

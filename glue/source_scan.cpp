@@ -119,6 +119,11 @@ std::optional<std::string> opened_scope(const std::vector<Token>& code, size_t s
   return std::nullopt;
 }
 
+bool allows_repetition(const Token& token) {
+  return token.text == "template" || token.text == "inline" || token.text == "static" ||
+         token.text == "constexpr";
+}
+
 /// The identifier at `last`, with the qualifiers before it.
 std::string qualified_name(const std::vector<Token>& code, size_t last) {
   size_t first = last;
@@ -160,6 +165,9 @@ SourceScan scan_source(std::string_view text) {
       } else {
         for (const size_t name : called) {
           scan.definitions.emplace(prefixes.back() + qualified_name(code, name), code[name].line);
+        }
+        if (!called.empty() && std::none_of(&code[start], &code[at], allows_repetition)) {
+          scan.has_plain_definition = true;
         }
         at = matching(code, at, "}");
       }

@@ -15,6 +15,9 @@ struct SourceScan {
   /// Every identifier outside comments and strings, and the line where it first is.
   std::map<std::string, int> mentions;
 
+  /// Whether one of them is neither a template, inline nor static.
+  bool has_plain_definition = false;
+
   /// What is included in quotes.
   std::vector<std::string> includes;
 };

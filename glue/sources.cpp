@@ -103,6 +103,12 @@ bool Sources::is_included_by_another(size_t source) const {
   });
 }
 
+bool Sources::share_a_plain_definition(size_t source, size_t other) const {
+  return std::ranges::any_of(listed_[source].files, [&](const Path& file) {
+    return scans_.at(file).has_plain_definition && contains(listed_[other].files, file);
+  });
+}
+
 std::vector<Path> Sources::files() const {
   std::vector<Path> files;
   files.reserve(scans_.size());

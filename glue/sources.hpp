@@ -34,6 +34,9 @@ class Sources {
 
   bool is_included_by_another(size_t source) const;
 
+  /// Whether both sources hold a file that defines a function which may be linked only once.
+  bool share_a_plain_definition(size_t source, size_t other) const;
+
   /// The listed sources and what they include.
   std::vector<Path> files() const;
 

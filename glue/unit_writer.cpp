@@ -120,9 +120,12 @@ void UnitWriter::add_infer(const OpSchema& op, const Place& place) {
 }
 
 std::string UnitWriter::source_and_headers(const std::set<std::string>& headers) const {
-  std::string text = std::string(generated_notice) + include_line(unit_->source);
-  for (const std::string& header : headers) text += "#include <" + header + ">\n";
-  return text;
+  // The standard types of a signature come before the source, and the SDK's machinery after it.
+  std::string standard, machinery;
+  for (const std::string& header : headers) {
+    (header.starts_with("opdock/") ? machinery : standard) += "#include <" + header + ">\n";
+  }
+  return std::string(generated_notice) + standard + include_line(unit_->source) + machinery;
 }
 
 std::string UnitWriter::text() const {

@@ -128,17 +128,6 @@ std::vector<std::string> Compiler::options(Target target) const {
 }
 
 Compiled Compiler::compile(const std::string& text, const std::string& name, Target target) const {
-  return run(text, name, options(target), &target);
-}
-
-Compiled Compiler::check(const std::string& text, const std::string& name) const {
-  std::vector<std::string> checking = options({architectures_.back(), true});
-  if (is_at_least(12, 8)) checking.emplace_back("--fdevice-syntax-only");
-  return run(text, name, checking, nullptr);
-}
-
-Compiled Compiler::run(const std::string& text, const std::string& name,
-                       const std::vector<std::string>& options, const Target* image_for) const {
   Program program = nullptr;
   expect_success(create_(&program, text.c_str(), name.c_str(), 0, nullptr, nullptr),
                  "creating a program");
@@ -151,9 +140,10 @@ Compiled Compiler::run(const std::string& text, const std::string& name,
     return bytes;
   };
 
+  const std::vector<std::string> words = options(target);
   std::vector<const char*> arguments;
-  arguments.reserve(options.size());
-  for (const std::string& option : options) arguments.push_back(option.c_str());
+  arguments.reserve(words.size());
+  for (const std::string& option : words) arguments.push_back(option.c_str());
   const int status = compile_(program, int(arguments.size()), arguments.data());
 
   Compiled result{.ok = status == 0, .log = read(log_)};
@@ -161,7 +151,7 @@ Compiled Compiler::run(const std::string& text, const std::string& name,
   if (!result.ok && status != status_compilation_failed) {
     expect_success(status, fmt::format("compiling {} ({})", name, result.log).c_str());
   }
-  if (result.ok && image_for) result.image = read(image_for->ptx ? ptx_ : cubin_);
+  if (result.ok) result.image = read(target.ptx ? ptx_ : cubin_);
   return result;
 }
 

@@ -32,10 +32,6 @@ class Compiler {
   /// `name` stands for the text in diagnostics.
   Compiled compile(const std::string& text, const std::string& name, Target target) const;
 
-  /// Finds the errors of the C++ front end, and makes no image. Templates count only where the text
-  /// instantiates them.
-  Compiled check(const std::string& text, const std::string& name) const;
-
   std::vector<std::string> options(Target target) const;
 
   /// Ascending.
@@ -51,8 +47,6 @@ class Compiler {
   explicit Compiler(const std::filesystem::path& file);
   bool is_at_least(int major, int minor) const;
   void expect_success(int status, const char* doing) const;
-  Compiled run(const std::string& text, const std::string& name,
-               const std::vector<std::string>& options, const Target* image_for) const;
 
   VendorLibrary library_;
   int major_ = 0, minor_ = 0;

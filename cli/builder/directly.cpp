@@ -155,6 +155,7 @@ class DirectBuild {
     if (std::ranges::none_of(command, is_sanitizer)) command += recipe().link_unless_sanitized;
     command += {"-shared", "-Xlinker",
                 "--version-script=" + (glue::share_folder() / "plugin.map").string(), "-o", linked};
+    command.push_back("@" + glue::link_options(work_).string());
     command.insert(command.end(), objects.begin(), objects.end());
     if (uses_cuda && nvcc_) {
       const Path toolkit = nvcc_->parent_path().parent_path();
@@ -164,7 +165,9 @@ class DirectBuild {
     command += words_of_variable("LDFLAGS");
     command += words_of_variable("LDLIBS");
 
-    Step step(plugin, command, work_ / "plugin.done", "", objects);
+    std::vector<Path> inputs = objects;
+    inputs.push_back(glue::link_options(work_));
+    Step step(plugin, command, work_ / "plugin.done", "", inputs);
     if (!step.start()) return;
     if (!glue::run_program(command)) fail(ErrorKind::runtime, "{} does not link", plugin.string());
     fs::rename(linked, plugin);

@@ -90,7 +90,7 @@ TEST_F(Nvrtc, CompilesEachElementKernelOfAnOp) {
 }
 
 TEST_F(Nvrtc, ReportsTheLogOfBrokenText) {
-  const nvrtc::Compiled checked = compiler_->check("int f() { return nope; }", "broken.cu");
+  const nvrtc::Compiled checked = compiler_->compile("int f() { return nope; }", "broken.cu", {90});
   EXPECT_FALSE(checked.ok);
   EXPECT_THAT(checked.log, ContainsRegex("broken.cu.1.*nope"));
 }

@@ -16,11 +16,11 @@ bool cpu_has(uint32_t isa) {
 }
 
 /// An entry runs once per mapped file, so each host gets a copy of its own.
-const OpdockPlugin& enter_copy(const OpdockHost& host) {
+const OpdockPlugin& enter_copy(const OpdockHost& host, const char* plugin = "elements") {
   static int copies = 0;
   const std::string copy = testing::TempDir() + "opdock_spans_" + std::to_string(getpid()) + "_" +
                            std::to_string(++copies) + ".so";
-  std::filesystem::copy_file(plugin_path("elements"), copy);
+  std::filesystem::copy_file(plugin_path(plugin), copy);
   void* library = dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL);
   std::filesystem::remove(copy);
   if (library == nullptr) throw std::runtime_error(dlerror());
@@ -75,6 +75,29 @@ TEST_P(SpanFunctions, AreSharedOnlyWhereTheRoundingIsTheSame) {
 
 INSTANTIATE_TEST_SUITE_P(Isa, SpanFunctions,
                          testing::Values(OPDOCK_ISA_BASELINE, OPDOCK_ISA_AVX2, OPDOCK_ISA_AVX512));
+
+TEST(PluginTable, ReportsACudaLaunchThatFailed) {
+  static std::string error;
+  OpdockHost host = {sizeof(OpdockHost), OPDOCK_ABI_VERSION};
+  host.set_error = [](const char* text) { error = text; };
+  const OpdockKernel* kernel =
+      find_kernel(enter_copy(host, "general"), "SwapPairs", "cuda", "float32");
+  if (kernel == nullptr) GTEST_SKIP() << "the plugin was built without nvcc";
+
+  // More blocks than a grid can have, so the launch fails with a GPU too.
+  const int64_t size = int64_t{1} << 39;
+  const OpdockTensor tensor = {.rank = 1, .shape = &size};
+  const OpdockTensor* tensors[] = {&tensor};
+  const OpdockArgument argument = {sizeof(OpdockArgument), 1, tensors};
+  const OpdockArgument* arguments[] = {&argument};
+  const OpdockCall call = {.struct_size = sizeof(OpdockCall),
+                           .input_count = 1,
+                           .inputs = arguments,
+                           .output_count = 1,
+                           .outputs = arguments};
+  EXPECT_NE(kernel->run(&call), OPDOCK_OK);
+  EXPECT_THAT(error, testing::StartsWith("CUDA: "));
+}
 
 TEST(PluginTable, HoldsGpuTextThatStandsAlone) {
   // A newer host may know instruction sets that this plugin does not.

@@ -56,7 +56,9 @@ def test_loops_are_vector_code_and_the_baseline_has_no_avx(project, need, compil
         """
         #include <opdock/math.hpp>
         #include <string_view>
-        template <class T> T smooth(T x) { return opdock::tanh(x); }
+        template <class T> T smooth(T x) {
+          return opdock::tanh(x) * opdock::erf(x) + opdock::exp(x) * opdock::log(x);
+        }
         template <class T> T mask(T x, bool keep) { return keep ? x : 0; }
         template <class T> bool less(T x) { return x < 1; }
         template <class T> T small(T x) { return x > 3 ? x * x : -x; }

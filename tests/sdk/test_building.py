@@ -130,6 +130,20 @@ def test_the_folder_may_hold_other_things(project):
     assert project.run("Plus", "[1]") == [[5]]
 
 
+def test_a_source_may_include_a_header_whose_functions_are_not_inline(project, use_build_system):
+    project.schema(project.elementwise("Plus", "plus"), project.elementwise("Twice", "twice"))
+    project.write("plus.hpp", "float plus(float x) { return x + 1; }")
+    project.write("twice.cpp", '#include "plus.hpp"\nfloat twice(float x) { return 2 * plus(x); }')
+    use_build_system("plus.hpp", "twice.cpp")
+    project.build()
+    assert project.run("Plus", "[1]") + project.run("Twice", "[1]") == [[2], [4]]
+
+    # Two functions of one name are still an error.
+    project.write("plus.hpp", "float one() { return 1; }\n" + PLUS.format("plus", "one()"))
+    project.write("twice.cpp", "float one() { return 2; }\n" + PLUS.format("twice", "one()"))
+    assert "multiple definition" in project.fail_to_build()
+
+
 def test_what_is_wrong_with_a_folder_is_named(project):
     assert "is not a folder" in project.opdock("build", project.folder / "no", status=1).stderr
     assert "no schema" in project.fail_to_build()

@@ -8,7 +8,7 @@
 #include "kernel/error.hpp"
 #include "kernel/meta.hpp"
 #include "kernel/tensors.hpp"
-#include "span.hpp"
+#include "math.hpp"
 
 namespace opdock {
 

@@ -91,8 +91,9 @@ struct BoundElement;
 
 template <class Callee, class TemplateArguments, class... Reads, class... Writes, class... Attrs>
 struct BoundElement<Callee, TemplateArguments, Types<Reads...>, Types<Writes...>, Types<Attrs...>> {
-  static void apply(std::int64_t at, typename Reads::Array... inputs,
-                    typename Writes::Array... outputs, typename Attrs::Passed... attrs) {
+  OPDOCK_INLINE_CALLEES static void apply(std::int64_t at, typename Reads::Array... inputs,
+                                          typename Writes::Array... outputs,
+                                          typename Attrs::Passed... attrs) {
     const auto result =
         Callee::opdock_call(TemplateArguments(), Reads::load(inputs, at)..., attrs...);
     (Writes::store(outputs, at, result), ...);

@@ -7,6 +7,14 @@
 #include "../math/traits.hpp"
 #include "../span.hpp"
 
+// Clang's `flatten` reaches only direct callees, so each step from a loop to the author's function
+// passes it on.
+#ifdef __clang__
+#define OPDOCK_INLINE_CALLEES [[gnu::flatten]]
+#else
+#define OPDOCK_INLINE_CALLEES
+#endif
+
 namespace opdock::detail {
 
 template <class... Members>
@@ -108,26 +116,27 @@ struct NoArgument {};
 // author's is missing or is no template, so that the glue's own message is the only error. The
 // parentheses keep functions of namespace opdock out of the lookup, and `opdock_generated` keeps
 // the author's unnamed namespace from hiding the added overload.
-#define OPDOCK_CALLEE(Callee, function, as_result, arguments)                         \
-  template <class... opdock_types>                                                    \
-  void function(typename opdock::detail::NoArgument<opdock_types...>::type);          \
-  namespace opdock_generated {                                                        \
-  namespace {                                                                         \
-  struct Callee {                                                                     \
-    template <class... opdock_types, class... opdock_argument>                        \
-    static auto opdock_call(opdock::detail::Types<opdock_types...>,                   \
-                            opdock_argument&&... opdock_value)                        \
-        -> decltype(as_result((function<opdock_types...>)(arguments))) {              \
-      return (function<opdock_types...>)(arguments);                                  \
-    }                                                                                 \
-    template <class... opdock_argument>                                               \
-    static auto opdock_call(opdock::detail::Plain, opdock_argument&&... opdock_value) \
-        -> decltype(as_result((function)(arguments))) {                               \
-      return (function)(arguments);                                                   \
-    }                                                                                 \
-  };                                                                                  \
-  }                                                                                   \
-  }                                                                                   \
+#define OPDOCK_CALLEE(Callee, function, as_result, arguments)                             \
+  template <class... opdock_types>                                                        \
+  void function(typename opdock::detail::NoArgument<opdock_types...>::type);              \
+  namespace opdock_generated {                                                            \
+  namespace {                                                                             \
+  struct Callee {                                                                         \
+    template <class... opdock_types, class... opdock_argument>                            \
+    OPDOCK_INLINE_CALLEES static auto opdock_call(opdock::detail::Types<opdock_types...>, \
+                                                  opdock_argument&&... opdock_value)      \
+        -> decltype(as_result((function<opdock_types...>)(arguments))) {                  \
+      return (function<opdock_types...>)(arguments);                                      \
+    }                                                                                     \
+    template <class... opdock_argument>                                                   \
+    OPDOCK_INLINE_CALLEES static auto opdock_call(opdock::detail::Plain,                  \
+                                                  opdock_argument&&... opdock_value)      \
+        -> decltype(as_result((function)(arguments))) {                                   \
+      return (function)(arguments);                                                       \
+    }                                                                                     \
+  };                                                                                      \
+  }                                                                                       \
+  }                                                                                       \
   using opdock_generated::Callee;
 
 // Braces stop a template from deducing the type of a proxy in place of the value's.

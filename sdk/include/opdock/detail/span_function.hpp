@@ -31,9 +31,10 @@ struct SpanLoop<
       BoundElement<Callee, TemplateArguments, Types<Reads...>, Types<Writes...>, Types<Attrs...>>;
 
   // An output is an input or apart from it, so no iteration depends on another.
-  OPDOCK_FLATTENED static void loop(std::int64_t count, typename Reads::Array... inputs,
-                                    typename Writes::Array... outputs,
-                                    typename Attrs::Passed... attrs) {
+  OPDOCK_FLATTENED OPDOCK_INLINE_CALLEES static void loop(std::int64_t count,
+                                                          typename Reads::Array... inputs,
+                                                          typename Writes::Array... outputs,
+                                                          typename Attrs::Passed... attrs) {
     OPDOCK_INDEPENDENT_ITERATIONS
     for (std::int64_t at = 0; at < count; ++at) Bound::apply(at, inputs..., outputs..., attrs...);
   }
