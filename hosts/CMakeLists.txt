@@ -8,6 +8,10 @@ function(opdock_add_adapter name exports)
   install(TARGETS ${name} LIBRARY DESTINATION lib)
 endfunction()
 
+opdock_add_adapter(opdock_onnxruntime "${CMAKE_CURRENT_SOURCE_DIR}/onnxruntime/exports.map"
+  onnxruntime/api.cpp onnxruntime/kernel.cpp onnxruntime/library.cpp onnxruntime/node.cpp
+  onnxruntime/shapes.cpp)
+
 if(OPDOCK_PYTHON)
   opdock_add_adapter(opdock_hosts "${PROJECT_SOURCE_DIR}/runtime/exports.map"
     flat/flat_graph.cpp flat/published.cpp flat/split_axes.cpp mindspore/kernel.cpp xla/handler.cpp)

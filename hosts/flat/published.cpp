@@ -24,8 +24,8 @@ Table& table() {
   return *table;
 }
 
-const CompiledGraph& add(int64_t key, std::unique_ptr<CompiledGraph> compiled) {
-  const Graph& graph = compiled->graph();
+const CompiledGraph& add(int64_t key, const Graph& graph) {
+  auto compiled = std::make_unique<CompiledGraph>(graph, true);
   const Device device = graph.inputs.empty() ? Device{} : graph.values[graph.inputs[0]].type.device;
   const std::lock_guard lock(table().mutex);
   return *table().graphs[key].emplace_back(Version{device, std::move(compiled)}).compiled;
@@ -33,13 +33,16 @@ const CompiledGraph& add(int64_t key, std::unique_ptr<CompiledGraph> compiled) {
 
 }  // namespace
 
-void publish(int64_t key, const Graph& graph) {
-  auto compiled = std::make_unique<CompiledGraph>(graph, true);
+void check_runnable(const Graph& graph) {
   Tensors inputs;
-  for (const TensorType& type : types_of(graph, graph.inputs)) inputs.push_back(placeholder(type));
-  compiled->lower(inputs, Tensors(graph.outputs.size()));
-  add(key, std::move(compiled));
+  int64_t unread = 0;  // lowering wants tensors that have memory, but does not look at it
+  for (const TensorType& type : types_of(graph, graph.inputs)) {
+    inputs.push_back(Tensor::borrow(&unread, type.shape, {}, type.dtype, type.device));
+  }
+  CompiledGraph(graph, true).lower(inputs, Tensors(graph.outputs.size()));
 }
+
+void publish(int64_t key, const Graph& graph) { add(key, graph); }
 
 const CompiledGraph& published(int64_t key, Device device) {
   const Graph* graph = nullptr;
@@ -58,7 +61,7 @@ const CompiledGraph& published(int64_t key, Device device) {
   }
   std::vector<TensorType> types = types_of(*graph, graph->inputs);
   for (TensorType& type : types) type.device = device;
-  return add(key, std::make_unique<CompiledGraph>(retyped(*graph, types), true));
+  return add(key, retyped(*graph, types));
 }
 
 }  // namespace opdock::hosts

@@ -8,6 +8,8 @@
 namespace opdock::hosts {
 
 /// Throws what a first run would, such as for a gradient that an op does not have.
+void check_runnable(const Graph& graph);
+
 void publish(int64_t key, const Graph& graph);
 
 /// The graph of `key`, for this device. Thread-safe.

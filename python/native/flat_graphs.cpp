@@ -82,6 +82,7 @@ void add_flat_graphs(nb::module_& module) {
            [](const Graph& graph, const TypeTuples& types) {
              return hosts::retyped(graph, parse_types("jit", types));
            })
+      .def("check_runnable", hosts::check_runnable)
       .def("publish", [](const Graph& graph, int64_t key) { hosts::publish(key, graph); })
       .def("replay", [](const Graph& graph,
                         nb::handle inputs) { return list_of(replay(graph, tensors_of(inputs))); })

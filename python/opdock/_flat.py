@@ -125,6 +125,13 @@ class FlatFunction:
     def __hash__(self) -> int:
         return self.key
 
+    def __repr__(self) -> str:
+        return self.name
+
+    def check(self) -> None:
+        """Raises what a first run would, such as for a gradient that an op does not have."""
+        self.graph.check_runnable()
+
     def publish(self) -> int:
         """The key by which an adapter finds this function, from now on."""
         if self.key not in _published:

@@ -157,8 +157,13 @@ class Jax(Host):
 
     def tracking(self, array: Any) -> str | None:
         if isinstance(array, self.jax.core.Tracer):
-            return "is a JAX tracer, and JAX cannot see into opdock; call outside its transforms"
+            return "is a JAX tracer; only an op or a jitted function takes one, as an argument"
         return None
+
+    def bridge(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        from .jax._function import call_with_tracers
+
+        return call_with_tracers(function, args, kwargs)
 
     def prepare(self, array: Any) -> Any:
         if len(array.devices()) > 1:
