@@ -34,11 +34,6 @@ void append_nested(std::string& text, const Tensor& tensor, int axis, int64_t fi
 
 }  // namespace
 
-double real_at(const Tensor& tensor, int64_t index) {
-  return with_elements(tensor.dtype(), tensor.data(),
-                       [&](auto* data) { return double(data[index]); });
-}
-
 int64_t integer_at(const Tensor& tensor, int64_t index) {
   return with_elements(tensor.dtype(), tensor.data(),
                        [&](auto* data) { return int64_t(data[index]); });

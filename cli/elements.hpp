@@ -24,7 +24,10 @@ decltype(auto) with_elements(DType dtype, void* data, const Work& work) {
   return work(static_cast<double*>(data));
 }
 
-double real_at(const Tensor& tensor, int64_t index);
+inline double real_at(const Tensor& tensor, int64_t index) {
+  return with_elements(tensor.dtype(), tensor.data(),
+                       [&](auto* data) { return double(data[index]); });
+}
 
 /// For an integer or bool tensor.
 int64_t integer_at(const Tensor& tensor, int64_t index);

@@ -48,7 +48,7 @@ std::string unused_name(const File& copy) {
 
 /// The loader's own words, out of those that Boost.DLL puts around them.
 std::string loader_complaint(std::string_view text, const std::string& name) {
-  constexpr std::string_view before = "(dlerror: ";
+  constexpr std::string_view before = "(dlerror system message: ";
   if (const size_t start = text.find(before); start != std::string_view::npos) {
     text = text.substr(0, text.rfind("): ")).substr(start + before.size());
   }

@@ -79,17 +79,19 @@ std::optional<std::string> shape_mismatch(const Named& got, const Tensor& expect
                      format_shape(expected.shape()));
 }
 
-/// Moves each floating input by two rounding errors. Two rounds in a row move in opposite ways.
+/// Moves each floating input by one to three rounding errors. Two rounds in a row move in opposite
+/// ways.
 Case nudged(const Case& test, DType precision, int round) {
   Random random(test.seed + round / 2, "nudges");
-  const double step = (round % 2 ? -2 : 2) * epsilon_of(precision);
+  const double step = (round % 2 ? -1 : 1) * epsilon_of(precision);
   Case moved = test;
   for (Tensors& list : moved.inputs) {
     for (Tensor& tensor : list) {
       if (!is_floating(tensor.dtype())) continue;
       tensor = copy_to_cpu(tensor);
       for (int64_t at = 0; at < tensor.size(); ++at) {
-        set_real(tensor, at, real_at(tensor, at) * (random.one_in(2) ? 1 + step : 1 - step));
+        const double change = random.between(1, 3) * (random.one_in(2) ? step : -step);
+        set_real(tensor, at, real_at(tensor, at) * (1 + change));
       }
     }
   }
@@ -141,22 +143,29 @@ std::optional<std::string> disagreement(const CheckSchema& limits, const Case& t
       if (!agrees) suspects.push_back({result, at, tolerance});
     }
   }
-  for (int round = 0; round < nudge_count && !suspects.empty(); ++round) {
-    NamedTensors moved;
-    try {
-      moved = reference.compute(nudged(reference.test, precision, round));
-    } catch (const Error&) {
-      continue;  // the nudge has left the op's domain
+  const auto excuse = [&](const auto& compute, const Case& start, const NamedTensors& unmoved) {
+    for (int round = 0; compute && round < nudge_count && !suspects.empty(); ++round) {
+      NamedTensors moved;
+      try {
+        moved = compute(nudged(start, precision, round));
+      } catch (const Error&) {
+        continue;  // the nudge has left the op's domain
+      }
+      std::erase_if(suspects, [&](const Suspect& suspect) {
+        const auto [result, at, tolerance] = suspect;
+        if (shape_mismatch(moved[result], unmoved[result].tensor, "")) return true;
+        const double before = real_at(unmoved[result].tensor, at);
+        const double after = real_at(moved[result].tensor, at);
+        if (before == after || std::isnan(before)) return false;
+        const double shift = std::abs(after - before);
+        return !std::isfinite(shift) ||
+               is_close(real_at(got[result].tensor, at), real_at(expected[result].tensor, at),
+                        tolerance, 2 * shift);
+      });
     }
-    std::erase_if(suspects, [&](const Suspect& suspect) {
-      const auto [result, at, tolerance] = suspect;
-      if (shape_mismatch(moved[result], expected[result].tensor, "")) return true;
-      const double b = real_at(expected[result].tensor, at);
-      const double shift = std::abs(real_at(moved[result].tensor, at) - b);
-      return shift != 0 && (!std::isfinite(shift) ||
-                            is_close(real_at(got[result].tensor, at), b, tolerance, 2 * shift));
-    });
-  }
+  };
+  excuse(reference.compute, reference.test, expected);
+  excuse(reference.compute_checked, test, got);
   if (suspects.empty()) return std::nullopt;
   const Suspect& first = suspects.front();
   return mismatch_text(got[first.result], expected[first.result].tensor, first.index,

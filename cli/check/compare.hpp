@@ -17,6 +17,9 @@ struct Reference {
   std::string says;  // "the formula gives"
   std::function<NamedTensors(const Case&)> compute;
   Case test;  // the same values, perhaps in wider dtypes
+
+  /// If set, it computes what is being checked, whose own rounding noise then counts as room too.
+  std::function<NamedTensors(const Case&)> compute_checked;
 };
 
 /// Describes the first element of `got` that is too far from the reference. An element gets more

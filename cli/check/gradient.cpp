@@ -179,13 +179,15 @@ Verdict check_gradient_against_reference(const Subject& subject, const Case& tes
       (wide.types == test.types && device == subject.device)) {
     return {};
   }
+  const auto on = [&](Device place) {
+    return [&, place](const Case& each) { return run_backward(subject.op, each, place, wanted); };
+  };
+  // Backward often subtracts large terms that were rounded in forward, as a normalisation's does.
   const Reference reference = {
       fmt::format("in {} on the {} it is", join_dtypes(wide.types), name_of(device.kind)),
-      [&](const Case& each) { return run_backward(subject.op, each, device, wanted); },
-      std::move(wide)};
+      on(device), std::move(wide), on(subject.device)};
   const auto message =
-      disagreement(subject.schema().check, test,
-                   run_backward(subject.op, test, subject.device, wanted), reference);
+      disagreement(subject.schema().check, test, on(subject.device)(test), reference);
   return message ? Verdict({"gradient", *message}) : std::nullopt;
 }
 

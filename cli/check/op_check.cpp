@@ -50,9 +50,12 @@ std::vector<Profile> small_profiles(Pattern pattern) {
 }
 
 /// The runtime owns the loops of the other patterns, so their kernels cannot tell sizes apart.
-Shape large_sizes(Pattern pattern, bool is_first_choice) {
+Shape large_sizes(Pattern pattern, bool is_first_choice, int place) {
   if (pattern != Pattern::general) return {1031};
-  return is_first_choice ? Shape{263, 4099, 70001, 1048583} : Shape{263, 4099, 70001};
+  Shape sizes = {263, 4099};
+  if (is_first_choice || place < 2) sizes.push_back(70001);
+  if (is_first_choice && place < 2) sizes.push_back(1048583);
+  return sizes;
 }
 
 double processor_seconds() { return double(std::clock()) / CLOCKS_PER_SEC; }
@@ -113,6 +116,12 @@ class OpCheck {
   void tell_what_cannot_be_checked() const {
     if (!schema_.has_formula() && schema_.examples.empty()) {
       gap("its forward values: it has no example and no formula");
+    }
+    const auto is_at_most_half = [](const TypeVariable& type) {
+      return is_half(std::ranges::max(type.dtypes));
+    };
+    if (std::ranges::any_of(schema_.types, is_at_most_half)) {
+      gap("its gradient against finite differences, which need float32 or float64");
     }
     if (!schema_.check.gradient) gap("its gradient against finite differences, as its schema asks");
   }
@@ -180,9 +189,11 @@ class OpCheck {
                     refusal_->second);
     }
 
+    // On a large input, such a kernel would get past the margins.
+    if (reported_.contains("out of bounds")) return;
     for (int place = 0; place < size_places; ++place) {
       double previous = 0;
-      for (const int64_t size : large_sizes(schema_.pattern, is_first_choice)) {
+      for (const int64_t size : large_sizes(schema_.pattern, is_first_choice, place)) {
         // An op may take quadratic time.
         if (previous > 0 &&
             call_seconds_ * std::pow(double(size) / previous, 2) > most_seconds_a_call) {

@@ -10,13 +10,19 @@
 namespace opdock::cli {
 namespace {
 
-// As floats, the first is a tiny number and the second a NaN.
-constexpr uint8_t first_fill = 0xA5, second_fill = 0xFF;
+// As floats, the first three are tiny numbers and the last is a NaN. They differ, so that a stray
+// read that is copied to an output does not look like an unwritten element.
+constexpr uint8_t first_fill = 0xA5, margin_fill = 0x96, workspace_fill = 0x87, second_fill = 0xFF;
 
-constexpr Conditions usual = {first_fill, first_fill, first_fill};
+constexpr Conditions usual = {first_fill, margin_fill, workspace_fill};
 constexpr Conditions opposite = {second_fill, second_fill, second_fill, Order::descending};
-constexpr Conditions threaded = {first_fill, first_fill, first_fill, Order::threaded};
-constexpr Conditions misaligned = {first_fill, first_fill, first_fill, Order::ascending, true};
+
+template <class T>
+constexpr Conditions usual_but(T Conditions::*condition, T value) {
+  Conditions conditions = usual;
+  conditions.*condition = value;
+  return conditions;
+}
 
 constexpr size_t most_bytes_to_misalign = 1 << 16;
 
@@ -193,23 +199,25 @@ Examined examine(std::span<const Operand> operands, Device device, bool is_pure,
   if (difference(first, second)) {
     constexpr const char* unrepeatable = "gives other bits for the same inputs, and the op is pure";
     blame(usual, "determinism", unrepeatable);
-    blame({second_fill, first_fill, first_fill}, "uninitialised read",
+    blame(usual_but(&Conditions::output_fill, second_fill), "uninitialised read",
           "reads an output before it has written it");
-    blame({first_fill, second_fill, first_fill}, "out of bounds", "reads outside an input");
-    blame({first_fill, first_fill, second_fill}, "uninitialised read",
+    blame(usual_but(&Conditions::input_margin_fill, second_fill), "out of bounds",
+          "reads outside an input");
+    blame(usual_but(&Conditions::workspace_fill, second_fill), "uninitialised read",
           "reads a workspace before it has written it");
-    blame({first_fill, first_fill, first_fill, Order::descending}, "determinism",
+    blame(usual_but(&Conditions::order, Order::descending), "determinism",
           "depends on the order in which its chunks or elements run");
     if (is_pure && !verdict) verdict = Fault{"determinism", unrepeatable};
   }
-  blame(threaded, "determinism", "gives other bits on a run with threads");
+  blame(usual_but(&Conditions::order, Order::threaded), "determinism",
+        "gives other bits on a run with threads");
 
   const auto is_small = [](const Operand& operand) {
     return operand.content.size() <= most_bytes_to_misalign;
   };
   // Ascend kernels may rely on 32 bytes.
   if (!verdict && device.kind != DeviceKind::ascend && std::ranges::all_of(operands, is_small)) {
-    run_under(misaligned);
+    run_under(usual_but(&Conditions::misaligns, true));
   }
   return examined;
 }
