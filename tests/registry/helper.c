@@ -1,0 +1,2 @@
+/* A library that a plugin finds through $ORIGIN. */
+int helper_hundreds(void) { return 700; }
