@@ -22,12 +22,12 @@ Guard = tuple[int, Any, Any, Any]
 # A check costs a few nanoseconds per value at every call, so a large table of data is left out.
 _LARGEST_CONTAINER = 4096
 
-_LIBRARIES = sys.stdlib_module_names | {"jax", "jaxlib", "numpy", "opdock", "torch"}
+_LIBRARIES = sys.stdlib_module_names | {"jax", "numpy", "opdock", "torch"}
 _ATOMS = (int, float, str, bytes, type(None), Tensor, Op, types.BuiltinFunctionType)
 
 
-def _is_library(module_name: object) -> bool:
-    return str(module_name).partition(".")[0] in _LIBRARIES - {"__main__"}
+def _package_of(module_name: object) -> str:
+    return str(module_name).partition(".")[0]
 
 
 def _names_in(code: types.CodeType) -> set[str]:
@@ -45,6 +45,7 @@ class _Search:
     def __init__(self, roots: tuple[Any, ...]) -> None:
         self.guards: list[Guard] = []
         self._pending = list(roots)
+        self._own_packages = {_package_of(getattr(root, "__module__", None)) for root in roots}
         self._seen: dict[int, Any] = {}
         self._names: set[str] = set()
         # The attributes of each object that no code has named so far.
@@ -53,6 +54,14 @@ class _Search:
             while self._pending:
                 self._visit(self._pending.pop())
             self._follow_names()
+
+    def _is_library(self, module_name: object) -> bool:
+        """Following an installed library would bring in much of it, with its caches."""
+        package = _package_of(module_name)
+        if package in _LIBRARIES:
+            return True
+        file = getattr(sys.modules.get(package), "__file__", None) or ""
+        return package not in self._own_packages and "-packages/" in file
 
     def _guard(self, kind: int, subject: Any, key: Any, value: Any) -> None:
         self.guards.append((kind, subject, key, value))
@@ -73,13 +82,13 @@ class _Search:
         elif isinstance(value, (tuple, list, dict)):
             self._visit_container(value)
         elif isinstance(value, types.ModuleType):
-            if not _is_library(value.__name__):
+            if not self._is_library(value.__name__):
                 self._unnamed.append((value, dict(vars(value))))
         else:
             self._visit_object(value)
 
     def _visit_function(self, function: types.FunctionType) -> None:
-        if _is_library(function.__globals__.get("__name__")):
+        if self._is_library(function.__globals__.get("__name__")):
             self._pending.append(getattr(function, "__wrapped__", None))
             return
         names = _names_in(function.__code__)
@@ -106,7 +115,7 @@ class _Search:
         classes = (value if isinstance(value, type) else type(value)).__mro__
         attributes: dict[str, Any] = {}
         for cls in reversed(classes):
-            if not _is_library(cls.__module__):
+            if not self._is_library(cls.__module__):
                 attributes.update(vars(cls))
         self._pending.append(attributes.get("__init__" if isinstance(value, type) else "__call__"))
         if not isinstance(value, type):

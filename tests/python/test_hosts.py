@@ -108,8 +108,8 @@ def test_torch_in_and_out(torch, torch_tensor):
 
 
 def test_torch_on_its_current_stream(torch, device):
-    if device != "cuda":
-        pytest.skip("only CUDA has torch streams")
+    if device != "cuda" or not torch.cuda.is_available():
+        pytest.skip(f"torch has no streams on {device} here")
     x = torch.zeros(3, device="cuda")
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):

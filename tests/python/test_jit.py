@@ -168,6 +168,15 @@ def test_containers_and_attributes_are_never_stale():
     assert len(model.apply.explain(X).kernels) == 1
 
 
+def test_installed_libraries_are_not_searched(monkeypatch):
+    traces = []
+    jitted = jit(lambda x: traces.append(pytest.__version__) or x * 2)
+    jitted(X)
+    monkeypatch.setattr(pytest, "__version__", "changed")
+    jitted(X)
+    assert len(traces) == 1
+
+
 @pytest.mark.parametrize("dtype", ["<f4", ">f4"])
 @pytest.mark.parametrize("read", [lambda array: array, Tensor, ops.Abs])
 def test_captured_arrays_are_read_at_each_call(dtype, read):

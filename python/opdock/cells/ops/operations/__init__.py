@@ -1,6 +1,7 @@
 """Every op of the registry, as a class that takes its attributes."""
 
 import functools
+import sys
 from typing import Any
 
 from .... import _native
@@ -11,7 +12,11 @@ from ._tensor_ops import Assign, AssignAdd, AssignSub, DType, OnesLike, Shape, Z
 __all__ = ["Assign", "AssignAdd", "AssignSub", "DType", "OnesLike", "Shape", "ZerosLike"]
 
 # MindSpore's other names for core ops.
-_SYNONYMS = {"TensorAdd": "Add"}
+_SYNONYMS = {"RealDiv": "Div", "TensorAdd": "Add"}
+
+# MindSpore sorts its ops into these modules. Here each name finds them all.
+for _module in ("_grad_ops", "array_ops", "math_ops", "nn_ops"):
+    globals()[_module] = sys.modules[f"{__name__}.{_module}"] = sys.modules[__name__]
 
 
 class _RegisteredOp(Primitive):
