@@ -7,12 +7,13 @@ find_program(PATCHELF patchelf REQUIRED)
 function(bundle_library target private_name)
   install(CODE "set(patchelf [[${PATCHELF}]])
     set(library [[$<TARGET_FILE:${target}>]])
-    set(public_name [[$<TARGET_SONAME_FILE_NAME:${target}>]])
     set(private_name ${private_name})")
   install(CODE [[
     set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
     file(GLOB binaries "${prefix}/bin/*" "${prefix}/lib/libopdock.so*" "${prefix}/_native*.so"
       "${prefix}/lib/libopdock_hosts.so" "${prefix}/lib/libopdock_onnxruntime.so")
+    execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "${patchelf}" --print-soname "${library}"
+      OUTPUT_VARIABLE public_name OUTPUT_STRIP_TRAILING_WHITESPACE)
     execute_process(COMMAND_ERROR_IS_FATAL ANY
       COMMAND "${patchelf}" --replace-needed "${public_name}" "${private_name}" ${binaries})
     file(COPY_FILE "${library}" "${prefix}/lib/${private_name}")
