@@ -13,7 +13,6 @@ inline constexpr uint32_t event_orders_streams = 1;
 
 enum class AllocationPolicy : int32_t { huge_first = 0 };
 enum class MemoryKind : int32_t { high_bandwidth = 1 };
-enum class CopyKind : int32_t { host_to_device = 1, device_to_host = 2 };
 
 using FinalizeReference = Status(uint64_t* references);  // not in 8.1
 
@@ -29,7 +28,7 @@ using FinalizeReference = Status(uint64_t* references);  // not in 8.1
   X(aclrtGetCurrentContext, Status(void** context)) \
   X(aclrtSetCurrentContext, Status(void* context)) \
   X(aclrtSynchronizeDevice, Status()) \
-  X(aclrtSynchronizeStream, Status(void* stream)) \
+  X(aclrtSynchronizeStream, SynchronizeStream) \
   X(aclrtCreateEventExWithFlag, Status(void** event, uint32_t flags)) \
   X(aclrtRecordEvent, Status(void* event, void* stream)) \
   X(aclrtStreamWaitEvent, Status(void* stream, void* event)) \
@@ -37,7 +36,7 @@ using FinalizeReference = Status(uint64_t* references);  // not in 8.1
   X(aclrtGetMemInfo, Status(MemoryKind, size_t* free, size_t* total)) \
   X(aclrtMalloc, Status(void** memory, size_t bytes, AllocationPolicy)) \
   X(aclrtFree, Status(void* memory)) \
-  X(aclrtMemcpy, Status(void* to, size_t room, const void* from, size_t bytes, CopyKind))
+  X(aclrtMemcpy, Memcpy)
 // clang-format on
 
 struct Api {

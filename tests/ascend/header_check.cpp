@@ -18,6 +18,8 @@
 #include <aclnnop/aclnn_le_tensor.h>
 #include <aclnnop/aclnn_log.h>
 #include <aclnnop/aclnn_lt_tensor.h>
+#include <aclnnop/aclnn_masked_scatter.h>
+#include <aclnnop/aclnn_masked_select.h>
 #include <aclnnop/aclnn_maximum.h>
 #include <aclnnop/aclnn_mean.h>
 #include <aclnnop/aclnn_minimum.h>

@@ -134,10 +134,12 @@ using Output = aclTensor*;
   X(aclnnGtTensor, Input, Input, Output) \
   X(aclnnInplaceCopy, Output, Input) \
   X(aclnnInplaceFillScalar, Output, const aclScalar*) \
+  X(aclnnInplaceMaskedScatter, Output, Input, Input) \
   X(aclnnInplaceZero, Output) \
   X(aclnnLeTensor, Input, Input, Output) \
   X(aclnnLog, Input, Output) \
   X(aclnnLtTensor, Input, Input, Output) \
+  X(aclnnMaskedSelect, Input, Input, Output) \
   X(aclnnMaximum, Input, Input, Output) \
   X(aclnnMean, Input, const aclIntArray*, bool, DataType, Output) \
   X(aclnnMinimum, Input, Input, Output) \

@@ -89,6 +89,40 @@ STAND_IN_OPERATOR(aclnnInplaceFillScalar, (Output y, const aclScalar* value), (y
 
 STAND_IN_OPERATOR(aclnnInplaceZero, (Output y), (y)) { plan_fill(plan, y, {}, boolean); }
 
+STAND_IN_OPERATOR(aclnnMaskedSelect, (Input x, Input mask, Output y), (x, mask, y)) {
+  const View input = plan.input(x, usual_types), flags = plan.input(mask, types({boolean, uint8}));
+  const View output = plan.output(y, usual_types, 1);
+  const Dims shape = broadcast_shape({input, flags});
+  require_shape(output, {product(shape)});
+  plan.needs_workspace = true;
+  plan.work = [=] {
+    const Numbers values = input.read(shape), chosen = flags.read(shape);
+    Numbers results(values.size(), from_integer(77));  // CANN promises nothing of the rest
+    for (size_t at = 0, next = 0; at < values.size(); ++at) {
+      if (chosen[at].integer != 0) results[next++] = values[at];
+    }
+    output.write(results, input.type);
+  };
+}
+
+STAND_IN_OPERATOR(aclnnInplaceMaskedScatter, (Output y, Input mask, Input source),
+                  (y, mask, source)) {
+  const View output = plan.output(y, usual_types), flags = plan.input(mask, types({boolean}));
+  const View input = plan.input(source, types({output.type}));
+  require_shape(output, broadcast_shape({output, flags}));
+  plan.work = [=] {
+    const Numbers values = input.read(), chosen = flags.read(output.dims);
+    Numbers results = output.read();
+    for (size_t at = 0, next = 0; at < results.size(); ++at) {
+      if (chosen[at].integer == 0) continue;
+      if (next == values.size())
+        fail(violation, "the source has fewer elements than the mask sets");
+      results[at] = values[next++];
+    }
+    output.write(results, output.type);
+  };
+}
+
 STAND_IN_OPERATOR(aclnnReduceSum,
                   (Input x, const aclIntArray* axes, bool keep_dims, DataType type, Output y),
                   (x, axes, keep_dims, type, y)) {

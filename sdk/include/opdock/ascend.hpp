@@ -79,6 +79,24 @@ Tensor temporary(const Context& context, const Sizes& shape) {
   return KernelLauncher(context).temporary(data_type_of<T>(), {shape.data(), shape.rank()});
 }
 
+/// A row-major tensor as one axis, for an operator that limits the rank.
+inline Tensor flat(const Tensor& tensor) {
+  const std::int64_t size = tensor.size();
+  return {tensor.data, tensor.dtype, {&size, 1}};
+}
+
+/// The value of a tensor of one element, such as a count that sizes an output. It waits for the
+/// kernel's queued work.
+template <class T>
+T item(const Context& context, const Tensor& tensor) {
+  if (!tensor.present || tensor.size() != 1 || tensor.dtype != data_type_of<T>()) {
+    throw KernelError(OPDOCK_VALUE_ERROR, "ascend::item<T> expects a tensor of one element, a T");
+  }
+  T value{};
+  KernelLauncher(context).download(&value, tensor.data, sizeof(T));
+  return value;
+}
+
 /// Sets `y` to `formula(inputs...)`, which works on Values and gives one of y's shape. Halves
 /// compute in float32 and narrow integers in int32; the result is converted once, as by Cast.
 template <class Formula, class... Inputs>

@@ -1,6 +1,7 @@
 // The part of aclnn that opdock calls, declared here so that a plugin builds without CANN.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 
@@ -33,6 +34,7 @@ namespace acl {
 
 using Status = std::int32_t;
 enum class Format : std::int32_t { nd = 2 };
+enum class CopyKind : std::int32_t { host_to_device = 1, device_to_host = 2 };
 
 inline constexpr int max_rank = 8;
 inline constexpr int max_slow_broadcast_rank = 5;  // for float64 and int16
@@ -50,6 +52,8 @@ template <class Descriptor>
 using Destroy = Status(const Descriptor*);
 using DestroyExecutor = Status(aclOpExecutor*);
 using GetRecentErrMsg = const char*();
+using SynchronizeStream = Status(void* stream);
+using Memcpy = Status(void* to, std::size_t room, const void* from, std::size_t bytes, CopyKind);
 
 template <class... Parameters>
 using FirstPhase = Status(Parameters..., std::uint64_t* workspace_size, aclOpExecutor**);

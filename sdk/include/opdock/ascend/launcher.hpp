@@ -40,6 +40,15 @@ class Launcher {
     return tensor;
   }
 
+  /// Waits for the queued work, then copies device memory to the host.
+  void download(void* to, const void* from, std::size_t bytes) {
+    acl::Status status = find<acl::SynchronizeStream>("aclrtSynchronizeStream")(stream_);
+    if (status != 0) report("aclrtSynchronizeStream", status);
+    status =
+        find<acl::Memcpy>("aclrtMemcpy")(to, bytes, from, bytes, acl::CopyKind::device_to_host);
+    if (status != 0) report("aclrtMemcpy", status);
+  }
+
  protected:
   ~Launcher() = default;
 
