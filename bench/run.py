@@ -7,7 +7,16 @@ from pathlib import Path
 
 from timing import Row
 
-CPU_SUITES = ["native_calls", "calls", "kernels", "layouts", "chains", "nn", "build_time"]
+CPU_SUITES = [
+    "native_calls",
+    "calls",
+    "kernels",
+    "layouts",
+    "chains",
+    "nn",
+    "build_time",
+    "edit_loop",
+]
 
 
 def speed_up(row: Row) -> float:

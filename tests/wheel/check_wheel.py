@@ -4,6 +4,7 @@ Each installation is a whole build, so only `./dev test wheel` runs this file. T
 what is committed.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -96,6 +97,25 @@ def test_a_plugin_builds_and_loads(installed, source_dir, builder):
         plugin = project / "build" / "libleft.so"
     source = "import opdock, sys; print(opdock.load(sys.argv[1]).ops.Bend(2.0).item())"
     assert installed.python(source, plugin) == "4.0\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [("first", [], [1, 4, 9]), ("second", ["--general"], [1, 3, 6])],
+)
+def test_a_new_project_passes_its_check_and_installs(installed, name, options, expected):
+    installed.command("opdock", "new", name, *options)
+    plugin = installed.command("opdock", "build", name).splitlines()[-1]
+    installed.command("opdock", "check", plugin)
+
+    installed.command("pip", "install", "scikit-build-core")
+    installed.command("pip", "wheel", "--no-build-isolation", "--no-deps", f"./{name}")
+    shutil.rmtree(installed.folder / name)
+    installed.command("pip", "install", *installed.folder.glob(f"{name}-*.whl"))
+    op = name.capitalize()
+    source = f"import opdock; print(opdock.ops.{op}([1.0, 2.0, 3.0]).tolist())"
+    assert json.loads(installed.python(source)) == expected
+    assert str(expected) in installed.command("opdock", "run", op, "[1,2,3]")
 
 
 @pytest.mark.parametrize("order", ["opdock, torch, jax", "jax, torch, opdock"])
