@@ -95,6 +95,7 @@ class Axes:
         return {label for label in labels if any(label not in axes for axes in self.outputs)}
 
 
+_checked: set[int] = set()
 _published: set[int] = set()
 
 
@@ -130,7 +131,9 @@ class FlatFunction:
 
     def check(self) -> None:
         """Raises what a first run would, such as for a gradient that an op does not have."""
-        self.graph.check_runnable()
+        if self.key not in _checked:
+            self.graph.check_runnable()
+            _checked.add(self.key)
 
     def publish(self) -> int:
         """The key by which an adapter finds this function, from now on."""
@@ -176,7 +179,7 @@ class FlatFunction:
         axes of size 1.
         """
         graph = self.graph.with_leading_axis(size, mapped)
-        return graph and FlatFunction(self.name, graph, self.visible)
+        return FlatFunction(self.name, graph, self.visible) if graph else None
 
     def _evaluate(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         """The outputs, in a form that can be differentiated."""

@@ -161,7 +161,7 @@ def bias_add(x, bias):
     return x + bias[:, None]
 
 
-# The opdock function, its reference, the shapes of one example, what is mapped, and whether a loop is needed.
+# The opdock function, its reference, one example's shapes, the mapped axes, and whether it loops.
 VMAP_CASES = {
     "scalars": (op("CusSquare"), jnp.square, [()], (0,), False),
     "ranks differ": (op("Mul"), jnp.multiply, [(3, 3), (3,)], (None, 0), False),

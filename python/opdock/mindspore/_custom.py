@@ -21,6 +21,9 @@ DTYPES = {
 
 _LIBRARY = Path(adapter_path("hosts")).resolve()
 
+# Which inputs MindSpore records gradients for; None in a graph, where it does not say.
+Tracked = Mask | None
+
 _numbers: dict[FlatFunction, int] = {}
 _functions: list[FlatFunction] = []
 
@@ -45,9 +48,9 @@ def register(function: FlatFunction) -> int:
     return _numbers[function]
 
 
-def _make_bprop(number: int, tracked: Mask) -> Callable[..., Any]:
+def _make_bprop(number: int, tracked: Tracked) -> Callable[..., Any]:
     """MindSpore compiles a `bprop` from its source, and wants a parameter for each input."""
-    inputs = "".join(f"x{index}, " for index in range(len(tracked)))
+    inputs = "".join(f"x{index}, " for index in range(len(_functions[number].inputs)))
     source = (
         f"def bprop(key, {inputs}out, dout):\n"
         f"    return _backward({number}, {tracked}, key, ({inputs}), out, dout)\n"
@@ -60,7 +63,7 @@ def _make_bprop(number: int, tracked: Mask) -> Callable[..., Any]:
 
 
 @functools.cache
-def _make_primitive(number: int, tracked: Mask) -> tuple[Any, Any, bool]:
+def _make_primitive(number: int, tracked: Tracked) -> tuple[Any, Any, bool]:
     function = _functions[number]
     shapes = tuple(output.shape for output in function.outputs)
     # With a bare dtype, graph mode takes a 0-d result for a number, and its gradient for zero.
@@ -80,39 +83,37 @@ def _make_primitive(number: int, tracked: Mask) -> tuple[Any, Any, bool]:
     return primitive, ms.Tensor([function.publish()], ms.int64), is_single
 
 
-def _find_primitive(number: int, tensors: Any) -> tuple[Any, Any, bool]:
-    """While MindSpore compiles, a tensor that is not a constant arrives as None."""
-    known = tensors or [None] * len(_functions[number].inputs)
-    return _make_primitive(number, tuple(each is None or each._requires_grad for each in known))
-
-
 def _mask(positions: Sequence[int], length: int) -> Mask:
     return tuple(index in positions for index in range(length))
 
 
-def _has_gradients(function: FlatFunction, positions: Sequence[int]) -> bool:
+def _gradient_problem(function: FlatFunction, positions: Sequence[int]) -> str | None:
     try:
         function.derivative(_mask(positions, len(function.inputs))).check()
-    except RuntimeError:
-        return False
-    return True
+    except RuntimeError as error:
+        return str(error)
+    return None
 
 
 @functools.cache
-def _plan_backward(number: int, tracked: Mask) -> tuple[Any, ...]:
+def _plan_backward(number: int, tracked: Tracked) -> tuple[Any, ...]:
     """A `bprop` is not told which gradients are needed, so it gives all that there are.
 
-    One that an op does not have gets a step of its own, which fails by name unless MindSpore drops
-    it as unused. Eager code drops nothing, so there it is left out for an input that is not tracked.
+    In a graph, one that the op does not have gets a step of its own, which fails unless MindSpore
+    drops it as unused. Eager code drops nothing, so there it is an error if the input is tracked.
     """
     function = _functions[number]
     inputs = function.differentiable_inputs if function.seeded_outputs else ()
     every = tuple(index for index, allowed in enumerate(inputs) if allowed)
-    missing = []
-    if every and not _has_gradients(function, every):
-        missing = [index for index in every if not _has_gradients(function, [index])]
+    missing = {}
+    if every and _gradient_problem(function, every):
+        missing = {index: text for index in every if (text := _gradient_problem(function, [index]))}
     groups = [tuple(index for index in every if index not in missing)]
-    groups += [(index,) for index in missing if tracked[index]]
+    for index, problem in missing.items():
+        if tracked is None:
+            groups.append((index,))
+        elif tracked[index]:
+            raise RuntimeError(f"{problem}. If none is needed, pass ops.stop_gradient of it")
     steps = tuple(
         (register(function.derivative(_mask(group, len(inputs)))), group)
         for group in groups
@@ -122,17 +123,30 @@ def _plan_backward(number: int, tracked: Mask) -> tuple[Any, ...]:
     return len(function.outputs) == 1, saved, seeded, steps
 
 
-_primitive = ms.ops.constexpr(_find_primitive, check=False)
+def _in_graph() -> bool:
+    return True
+
+
+class _IsCompiling(ms.ops.constexpr(_in_graph, get_instance=False)):  # type: ignore[misc]
+    """The compiler evaluates a `constexpr` without calling it."""
+
+    def __call__(self) -> bool:
+        return False
+
+
+_is_compiling = _IsCompiling()
+_primitive = ms.ops.constexpr(_make_primitive)
 _backward_plan = ms.ops.constexpr(_plan_backward)
 
 
 def run(number: int, tensors: tuple[Any, ...]) -> Any:
-    primitive, key, is_single = _primitive(number, tensors)
+    tracked = None if _is_compiling() else tuple(tensor._requires_grad for tensor in tensors)
+    primitive, key, is_single = _primitive(number, tracked)
     outputs = primitive(key, *tensors)
     return (outputs,) if is_single else outputs
 
 
-def _backward(number: int, tracked: Mask, key: Any, inputs: Any, out: Any, dout: Any) -> Any:
+def _backward(number: int, tracked: Tracked, key: Any, inputs: Any, out: Any, dout: Any) -> Any:
     is_single, saved, seeded, steps = _backward_plan(number, tracked)
     outputs = (out,) if is_single else out
     cotangents = (dout,) if is_single else dout
@@ -146,4 +160,4 @@ def _backward(number: int, tracked: Mask, key: Any, inputs: Any, out: Any, dout:
         found = run(derivative, operands)
         for index in range(len(positions)):
             gradients[positions[index]] = found[index]
-    return (ms.ops.zeros_like(key),) + tuple(gradients)
+    return (ms.ops.zeros_like(key), *gradients)
