@@ -18,7 +18,8 @@ rms_norm, layer_norm, rope, mul = map(op, ["RmsNorm", "LayerNorm", "RoPE", "Mul"
 
 
 @pytest.fixture(params=["pynative", "graph"], autouse=True)
-def mode(request):
+def mode(request, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)  # MindSpore writes a file for each graph that fails to compile
     ms.set_context(mode=ms.GRAPH_MODE if request.param == "graph" else ms.PYNATIVE_MODE)
     return request.param
 

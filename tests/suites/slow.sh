@@ -1,8 +1,35 @@
 # Suites that take too long, or install too much, for every run.
 
+# need_environment NAME VARIABLE: unless it is set, points VARIABLE at the interpreter of
+# .venv-NAME, for the pins of requirements/NAME.txt that conflict with the others.
+need_environment() {
+  [[ -z ${!2:-} ]] || return 0
+  local venv=$root/.venv-$1
+  export "$2=$venv/bin/python"
+  has_requirements "${!2}" pinned "requirements/$1.txt" && return
+  need_packages python3-venv
+  say "installing requirements/$1.txt into $venv"
+  "$python" -m venv "$venv"
+  "${!2}" -m pip install --quiet --disable-pip-version-check --requirement "requirements/$1.txt"
+}
+
+# Only conda-forge has ONNX Runtime's headers; the tests that need them skip without.
+want_onnxruntime_headers() {
+  [[ -z ${OPDOCK_ONNXRUNTIME_PREFIX:-} ]] || return 0
+  export OPDOCK_ONNXRUNTIME_PREFIX=$root/.deps/onnxruntime
+  if [[ ! -d $OPDOCK_ONNXRUNTIME_PREFIX/include ]] && has micromamba; then
+    micromamba create --quiet --yes --prefix "$OPDOCK_ONNXRUNTIME_PREFIX" --channel conda-forge \
+      onnxruntime-cpp=1.24.2 || say "could not install onnxruntime-cpp"
+  fi
+}
+
 suite_hosts() {
   start_tests test hosts
-  run_pytest tests/hosts
+  need_environment mindspore OPDOCK_MINDSPORE_PYTHON
+  want_onnxruntime_headers
+  run_pytest tests/hosts --ignore tests/hosts/test_mindspore.py
+  python=$OPDOCK_MINDSPORE_PYTHON run_pytest tests/hosts/test_mindspore.py \
+    --junitxml="$reports/mindspore.xml"
   finish_tests
 }
 
