@@ -28,13 +28,9 @@ const Recipe& recipe() {
   static const Recipe parsed = [] {
     const auto json = nlohmann::json::parse(read_file(share_folder() / "recipe.json"));
     const auto words = [&](const char* key) { return json.at(key).get<Words>(); };
-    return Recipe{words("optimise"),
-                  words("compile"),
-                  words("link"),
-                  words("link_unless_sanitized"),
-                  words("preprocess_for_gpu"),
-                  words("nvcc"),
-                  words("cuda_architectures")};
+    return Recipe{words("optimise"), words("optimise_with_clang"),   words("compile"),
+                  words("link"),     words("link_unless_sanitized"), words("preprocess_for_gpu"),
+                  words("nvcc"),     words("cuda_architectures")};
   }();
   return parsed;
 }

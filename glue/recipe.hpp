@@ -12,6 +12,9 @@ inline Path share_folder() { return installation() / "share" / "opdock"; }
 
 struct Recipe {
   Words optimise;  // left out of a Debug build
+  // Clang flattens only one level, and a helper that is left as a call runs as scalar baseline
+  // code.
+  Words optimise_with_clang;
   Words compile;
   Words link;
   Words link_unless_sanitized;

@@ -82,6 +82,7 @@ class DirectBuild {
     Words command = compiler_;
     command += {"-std=c++17", "-DNDEBUG", "-pipe"};
     command += recipe().optimise;
+    if (is_clang(compiler_)) command += recipe().optimise_with_clang;
     command += includes_;
     command += flags_;
     command += recipe().compile;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <wordexp.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "schema/fail.hpp"
@@ -45,6 +46,12 @@ Words words_of_variable(const char* name) {
 Words find_compiler() {
   const Words compiler = words_of_variable("CXX");
   return compiler.empty() ? Words{"c++"} : compiler;
+}
+
+bool is_clang(const Words& compiler) {
+  return std::ranges::any_of(compiler, [](const std::string& word) {
+    return Path(word).filename().string().starts_with("clang");
+  });
 }
 
 std::optional<Path> find_nvcc() {

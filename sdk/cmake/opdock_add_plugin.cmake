@@ -22,6 +22,11 @@ endfunction()
 
 function(_opdock_apply_recipe target)
   _opdock_recipe(optimise optimise)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    _opdock_recipe(inlining optimise_with_clang)
+    list(JOIN inlining " " inlining)
+    list(APPEND optimise "SHELL:${inlining}")
+  endif()
   _opdock_recipe(compile compile)
   _opdock_recipe(link link)
   # A sanitizer's runtime is in the program that loads the plugin.
