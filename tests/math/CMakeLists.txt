@@ -12,3 +12,8 @@ set_target_properties(every_float PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 target_link_libraries(every_float PRIVATE math_functions opdock_internal TBB::tbb)
 add_custom_target(check_every_float COMMAND every_float USES_TERMINAL)
+
+# Building it is the test: the glue passes its GPU text through NVRTC.
+opdock_add_plugin(gpu_text_sample SCHEMA gpu_text_sample.json SOURCES gpu_text_sample.hpp)
+set_target_properties(gpu_text_sample PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

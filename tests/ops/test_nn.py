@@ -20,7 +20,7 @@ from .arrays import (
 )
 from .derivatives import assert_matches_differences, assert_matches_torch, gradient_norm, gradients
 
-ROWS = [(5,), (0, 4), (3, 2, 67), (70, 1000), (2, 9001)]
+ROWS = [(5,), (0, 4), (3, 2, 67), (40, 1000), (2, 9001)]
 
 
 def layer_norm(torch, x, weight=None, bias=None):
@@ -86,6 +86,21 @@ def test_one_gradient_alone_is_the_same(device, wanted):
     inputs = input_sets("LayerNorm")[2]
     alone = run(device, opdock.grad(ops.LayerNorm, argnums=wanted), *inputs)
     assert_equal(alone, run(device, gradients(ops.LayerNorm, 3), *inputs)[wanted])
+
+
+@pytest.mark.parametrize("name", ["RmsNorm", "LayerNorm", "Softmax"])
+def test_a_misaligned_view_changes_no_bit(device, name):
+    inputs = [random_values(seeded(name), (3, 520), "float32")]
+    inputs += [inputs[0][0]] * (name != "Softmax")
+    shifted = [np.append(np.float32(0), x)[1:].reshape(x.shape) for x in inputs]
+    assert_equal(run(device, CASES[name][0], *shifted), run(device, CASES[name][0], *inputs))
+
+
+def test_the_weight_gradient_of_very_many_rows(device):
+    x, weight = random_values(seeded("rows"), (4100, 4), "float64"), np.ones(4)
+    terms = x / np.sqrt(np.mean(x * x, -1, keepdims=True) + 1e-6)
+    got = run(device, opdock.grad(ops.RmsNorm, argnums=1), x, weight)
+    assert_close(got, terms.sum(0), "float64", 4, len(x))
 
 
 def test_layer_norm_survives_a_large_mean(device):

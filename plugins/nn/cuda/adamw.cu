@@ -69,8 +69,8 @@ void adamw(Context& ctx, List<InOut<T>> params, List<In<T>> grads, List<InOut<Ac
                                       exp_avgs[index].data(), exp_avg_sqs[index].data()};
       batch.blocks += divide_up(param.size(), elements_per_block);
     }
-    if (batch.count > 0)
-      update_batch<<<grid_size(batch.blocks), flat_threads, 0, ctx.stream()>>>(batch, update);
+
+    launch(ctx, update_batch<T>, batch.blocks, flat_threads, batch, update);
   }
 }
 

@@ -72,23 +72,34 @@ __device__ void store(T* to, const Pack<Acc<T>, size>& pack) {
 template <class T>
 inline constexpr int pack_size = 16 / sizeof(T);
 
-/// Calls `launch(size)` with the pack size for rows of `width` elements. It depends on the shape
+/// Calls `body(size)` with the pack size for rows of `width` elements. It depends on the shape
 /// alone, so a misaligned view changes no sum.
-template <class T, class Launch>
-void with_pack_size(int64_t width, const Launch& launch) {
+template <class T, class Body>
+void with_pack_size(int64_t width, const Body& body) {
   if (width % pack_size<T> == 0) {
-    launch(std::integral_constant<int, pack_size<T>>());
+    body(std::integral_constant<int, pack_size<T>>());
   } else {
-    launch(std::integral_constant<int, 1>());
+    body(std::integral_constant<int, 1>());
   }
 }
 
-/// Kernels loop over the blocks that a grid has no room for.
-inline unsigned grid_size(int64_t blocks) {
-  return static_cast<unsigned>(std::min<int64_t>(blocks, INT32_MAX));
+/// Kernels loop over the blocks that a grid has no room for. The glue reports a failed launch.
+template <class... Parameters, class... Arguments>
+void launch(Context& ctx, void (*kernel)(Parameters...), int64_t blocks, unsigned threads,
+            const Arguments&... arguments) {
+  if (blocks == 0) return;
+  cudaLaunchConfig_t config{};
+  config.gridDim = dim3(static_cast<unsigned>(std::min<int64_t>(blocks, INT32_MAX)));
+  config.blockDim = dim3(threads);
+  config.stream = ctx.stream();
+  cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
-inline unsigned grid_for_items(int64_t count) { return grid_size(divide_up(count, flat_threads)); }
+/// For a kernel that uses `for_own_items(count, ...)`.
+template <class Kernel, class... Arguments>
+void launch_for_items(Context& ctx, Kernel kernel, int64_t count, const Arguments&... arguments) {
+  launch(ctx, kernel, divide_up(count, flat_threads), flat_threads, arguments...);
+}
 
 /// Whole warps, with about four packs for each thread.
 inline unsigned threads_for_row(int64_t packs) {

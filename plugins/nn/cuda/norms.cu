@@ -100,11 +100,9 @@ __global__ void __launch_bounds__(most_threads)
 
 template <class T>
 void run(Context& ctx, const NormForward<T>& norm) {
-  if (norm.rows == 0) return;
   with_pack_size<T>(norm.width, [&](auto pack) {
     constexpr int size = decltype(pack)::value;
-    normalize<T, size>
-        <<<grid_size(norm.rows), threads_for_row(norm.width / size), 0, ctx.stream()>>>(norm);
+    launch(ctx, normalize<T, size>, norm.rows, threads_for_row(norm.width / size), norm);
   });
 }
 
@@ -116,17 +114,14 @@ void run(Context& ctx, const NormBackward<T>& norm) {
   const int64_t blocks = std::min(norm.rows, std::clamp<int64_t>((1 << 21) / width, 128, 4096));
   Acc<T>* weight_totals = norm.dweight ? ctx.workspace<Acc<T>>(blocks * width) : nullptr;
   Acc<T>* bias_totals = norm.dbias ? ctx.workspace<Acc<T>>(blocks * width) : nullptr;
-  if (blocks > 0) {
-    with_pack_size<T>(width, [&](auto pack) {
-      constexpr int size = decltype(pack)::value;
-      normalize_backward<T, size>
-          <<<grid_size(blocks), threads_for_row(width / size), 0, ctx.stream()>>>(
-              norm, weight_totals, bias_totals);
-    });
-  }
+  with_pack_size<T>(width, [&](auto pack) {
+    constexpr int size = decltype(pack)::value;
+    launch(ctx, normalize_backward<T, size>, blocks, threads_for_row(width / size), norm,
+           weight_totals, bias_totals);
+  });
   const auto finish = [&](const Acc<T>* totals, T* result) {
-    sum_columns<<<grid_size(divide_up(width, warp_size)), most_threads, 0, ctx.stream()>>>(
-        totals, blocks, width, result);
+    launch(ctx, sum_columns<T>, divide_up(width, warp_size), most_threads, totals, blocks, width,
+           result);
   };
   if (norm.dweight) finish(weight_totals, norm.dweight);
   if (norm.dbias) finish(bias_totals, norm.dbias);

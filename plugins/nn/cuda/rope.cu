@@ -46,7 +46,7 @@ void rope(Context& ctx, In<T> x, In<T> cos, In<T> sin, Out<T> y, bool interleave
                         interleaved};
   with_pack_size<T>(job.pairs, [&](auto pack) {
     constexpr int size = decltype(pack)::value;
-    rotate<T, size><<<grid_for_items(job.total_pairs / size), flat_threads, 0, ctx.stream()>>>(job);
+    launch_for_items(ctx, rotate<T, size>, job.total_pairs / size, job);
   });
 }
 

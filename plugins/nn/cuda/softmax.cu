@@ -92,15 +92,14 @@ void softmax(Context& ctx, In<T> x, Out<T> y, int64_t dim) {
   if (x.empty()) return;
   const AroundAxis layout(x.shape(), dim);
   if (layout.inner != 1) {
-    softmax_columns<<<grid_for_items(layout.outer * layout.inner), flat_threads, 0, ctx.stream()>>>(
-        layout, x.data(), y.data());
+    launch_for_items(ctx, softmax_columns<T>, layout.outer * layout.inner, layout, x.data(),
+                     y.data());
     return;
   }
   with_pack_size<T>(layout.length, [&](auto pack) {
     constexpr int size = decltype(pack)::value;
-    softmax_rows<T, size>
-        <<<grid_size(layout.outer), threads_for_row(layout.length / size), 0, ctx.stream()>>>(
-            layout, x.data(), y.data());
+    launch(ctx, softmax_rows<T, size>, layout.outer, threads_for_row(layout.length / size), layout,
+           x.data(), y.data());
   });
 }
 
@@ -109,15 +108,14 @@ void softmax_grad(Context& ctx, In<T> y, In<T> dy, Out<T> dx, int64_t dim) {
   if (dx.empty()) return;
   const AroundAxis layout(y.shape(), dim);
   if (layout.inner != 1) {
-    softmax_grad_columns<<<grid_for_items(layout.outer * layout.inner), flat_threads, 0,
-                           ctx.stream()>>>(layout, y.data(), dy.data(), dx.data());
+    launch_for_items(ctx, softmax_grad_columns<T>, layout.outer * layout.inner, layout, y.data(),
+                     dy.data(), dx.data());
     return;
   }
   with_pack_size<T>(layout.length, [&](auto pack) {
     constexpr int size = decltype(pack)::value;
-    softmax_grad_rows<T, size>
-        <<<grid_size(layout.outer), threads_for_row(layout.length / size), 0, ctx.stream()>>>(
-            layout, y.data(), dy.data(), dx.data());
+    launch(ctx, softmax_grad_rows<T, size>, layout.outer, threads_for_row(layout.length / size),
+           layout, y.data(), dy.data(), dx.data());
   });
 }
 

@@ -1,0 +1,31 @@
+# The nn plugin's general ops with their CUDA kernels as CPU kernels: see cuda_on_cpu.hpp.
+set(nn "${PROJECT_SOURCE_DIR}/plugins/nn")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${nn}/nn.json")
+file(READ "${nn}/nn.json" schema)
+string(JSON schema SET "${schema}" plugin "\"nn_cuda_on_cpu\"")
+string(JSON index LENGTH "${schema}" ops)
+while(index GREATER 0)
+  math(EXPR index "${index} - 1")
+  string(JSON kernels GET "${schema}" ops ${index} kernels cuda)
+  if(kernels MATCHES "nn::cuda::")
+    string(JSON schema SET "${schema}" ops ${index} kernels "{\"cpu\": ${kernels}}")
+  else()
+    string(JSON schema REMOVE "${schema}" ops ${index})
+  endif()
+endwhile()
+file(CONFIGURE OUTPUT schema.json CONTENT "${schema}" @ONLY)
+
+file(GLOB cuda_sources CONFIGURE_DEPENDS "${nn}/cuda/*.cu")
+foreach(source IN LISTS cuda_sources)
+  cmake_path(GET source STEM name)
+  configure_file("${source}" ${name}.cpp COPYONLY)
+  list(APPEND sources "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+endforeach()
+
+opdock_add_plugin(nn_cuda_on_cpu SCHEMA "${CMAKE_CURRENT_BINARY_DIR}/schema.json" SOURCES ${sources})
+set_target_properties(nn_cuda_on_cpu PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(nn_cuda_on_cpu PRIVATE "${nn}/cuda")
+# A misaligned 16-byte access faults on a GPU, so it must here.
+target_compile_options(nn_cuda_on_cpu PRIVATE -include "${CMAKE_CURRENT_SOURCE_DIR}/cuda_on_cpu.hpp"
+  -fsanitize=alignment -fsanitize-undefined-trap-on-error)
