@@ -58,6 +58,20 @@ def test_finds_a_hang(opdock, plugin_path):
     assert "[1/1] Hangs on cpu" in result.stderr
 
 
+def test_finds_a_device_that_differs(opdock, plugin_path, build_dir):
+    stand_in = build_dir / "tests" / "cuda_stand_in"
+    if not (stand_in / "libcuda.so.1").exists():
+        pytest.skip("the stand-in for the NVIDIA driver needs the CUDA Toolkit")
+    environment = {
+        "LD_LIBRARY_PATH": stand_in,
+        "OPDOCK_NVRTC": stand_in / "libnvrtc_stand_in.so",
+        "OPDOCK_CACHE_DIR": opdock.folder,
+    }
+    words = ["check", plugin_path("seeded_bugs"), "--op=DiffersOnTheGpu"]
+    (finding,) = opdock.json(*words, environment=environment, status=1)["findings"]
+    assert (finding["device"], finding["check"]) == ("cuda", "devices")
+
+
 def test_shows_the_smallest_input(first_findings):
     assert first_findings["ShortIndex"]["input"] == "x: float32[65537]"
     assert first_findings["SkipsTheTail"]["input"].startswith("x: float32[17] = ")
