@@ -1,6 +1,6 @@
 add_executable(opdock_cli
   arguments.cpp bench.cpp child.cpp describe.cpp elements.cpp inspect.cpp literal.cpp main.cpp
-  npy.cpp output_files.cpp run.cpp text.cpp
+  npy.cpp output_files.cpp results.cpp run.cpp text.cpp
   build.cpp builder/directly.cpp builder/project.cpp builder/step.cpp builder/toolchain.cpp
   builder/with_cmake.cpp
   check/case.cpp check/check.cpp check/compare.cpp check/edge_values.cpp check/gpu_sources.cpp

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "cli/elements.hpp"
+#include "cli/results.hpp"
 #include "cli/sampling/values.hpp"
 #include "cli/text.hpp"
 #include "runtime/layout.hpp"
@@ -103,28 +104,25 @@ std::vector<DType> choose_types(const OpSchema& op, std::span<const NamedAttr> a
 }
 
 /// Gives the time of the gradients, and adds what they read and write to `row`.
-double time_backward(const Op& op, const TensorLists& inputs, const Attrs& attrs,
-                     const Tensors& outputs, Device device, Row& row) {
-  const std::vector<Arg> args = to_args(inputs);
-  Tensors cotangents;
-  const std::vector<size_t> counts = output_counts(op, args);
-  for (size_t index = 0; index < counts.size(); ++index) {
-    for (size_t item = 0; item < counts[index]; ++item) {
-      const Tensor& output = outputs[cotangents.size()];
-      const bool takes_one =
-          op.schema->outputs[index].differentiable && is_floating(output.dtype());
-      cotangents.push_back(takes_one ? output.clone() : Tensor());
-      if (vjp_reads(op, {OperandRef::Role::output, int(index)}))
-        row.bytes += bytes_of({&output, 1});
-    }
+double time_backward(const Op& op, const TensorLists& inputs, const Attrs& attrs, Device device,
+                     Row& row) {
+  using enum OperandRef::Role;
+  const auto count_if_read = [&](const Named& named, OperandRef::Role role, const auto& arguments) {
+    if (vjp_reads(op, {role, int(named.argument - arguments.data())}))
+      row.bytes += bytes_of({&named.tensor, 1});
+  };
+  Tensors outputs, cotangents;
+  for (const Named& named : call_for_all_outputs(op, inputs, attrs)) {
+    outputs.push_back(named.tensor);
+    cotangents.push_back(named.is_differentiable() ? named.tensor.clone() : Tensor());
+    count_if_read(named, output, op.schema->outputs);
   }
   std::vector<bool> wanted;
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    for (const Tensor& tensor : inputs[index]) {
-      wanted.push_back(op.schema->inputs[index].differentiable && is_floating(tensor.dtype()));
-    }
-    if (vjp_reads(op, {OperandRef::Role::input, int(index)})) row.bytes += bytes_of(inputs[index]);
+  for (const Named& named : named_inputs(*op.schema, inputs)) {
+    wanted.push_back(named.is_differentiable());
+    count_if_read(named, input, op.schema->inputs);
   }
+  const std::vector<Arg> args = to_args(inputs);
   if (std::ranges::count(wanted, true) == 0) {
     fail(ErrorKind::type, "{}: no input is both floating and differentiable", op.schema->name);
   }
@@ -145,10 +143,10 @@ Row measure(const Op& op, const CallPlan& plan, Device device, bool backward) {
   }
   const std::vector<Arg> args = to_args(inputs);
   const Attrs attrs = bind_attrs(op, plan.attrs);
-  Tensors outputs = call_all(op, args, attrs);
   if (backward) {
-    row.seconds = time_backward(op, inputs, attrs, outputs, device, row);
+    row.seconds = time_backward(op, inputs, attrs, device, row);
   } else {
+    Tensors outputs = call_all(op, args, attrs);
     row.bytes = bytes_of(outputs);
     for (size_t index = 0; index < inputs.size(); ++index) {
       row.bytes += bytes_of(inputs[index]) * (op.schema->inputs[index].is_mutable ? 2 : 1);

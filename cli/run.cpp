@@ -1,9 +1,9 @@
 // opdock run
 #include <opdock/autograd.hpp>
 
-#include "cli/arguments.hpp"
 #include "cli/elements.hpp"
 #include "cli/output_files.hpp"
+#include "cli/results.hpp"
 #include "cli/text.hpp"
 #include "runtime/layout.hpp"
 #include "schema/json.hpp"
@@ -12,14 +12,6 @@
 
 namespace opdock::cli {
 namespace {
-
-struct Result {
-  std::string name;
-  Tensor tensor;
-  bool takes_cotangent = false;
-};
-
-using Results = std::vector<Result>;
 
 TensorLists read_inputs(const OpSchema& op, const Attrs& attrs, const RunOptions& options) {
   const std::vector<std::vector<std::string>> words = assign_words(op, options.inputs);
@@ -33,31 +25,7 @@ TensorLists read_inputs(const OpSchema& op, const Attrs& attrs, const RunOptions
   return settle_dtypes(op, inputs, attrs.bound()->values, find_dtype(options.dtype));
 }
 
-/// The visible outputs, then the inputs that the op has written to.
-Results forward(const Op& op, const TensorLists& inputs, const Attrs& attrs) {
-  const std::vector<Arg> args = to_args(inputs);
-  const Tensors outputs = call_all(op, args, attrs);
-  const std::vector<size_t> counts = output_counts(op, args);
-  Results results;
-  auto next = outputs.begin();
-  for (size_t index = 0; index < counts.size(); ++index) {
-    const ArgSchema& output = op.schema->outputs[index];
-    for (size_t item = 0; item < counts[index]; ++item, ++next) {
-      if (output.hidden) continue;
-      results.push_back(
-          {label_of(output, item), *next, output.differentiable && is_floating(next->dtype())});
-    }
-  }
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    const ArgSchema& input = op.schema->inputs[index];
-    for (size_t item = 0; input.is_mutable && item < inputs[index].size(); ++item) {
-      results.push_back({label_of(input, item), inputs[index][item]});
-    }
-  }
-  return results;
-}
-
-Tensor read_cotangent(const OpSchema& op, const std::string& word, const Result& output) {
+Tensor read_cotangent(const OpSchema& op, const std::string& word, const Named& output) {
   const std::string subject = fmt::format("{}: --sens for {}", op.name, output.name);
   const Tensor& like = output.tensor;
   const Tensor given = to_tensor(read_input(word, subject), like.dtype(), subject);
@@ -70,11 +38,11 @@ Tensor read_cotangent(const OpSchema& op, const std::string& word, const Result&
 }
 
 Tensors read_cotangents(const OpSchema& op, std::span<const std::string> words,
-                        const Results& outputs) {
+                        const NamedTensors& outputs) {
   if (words.empty()) return {};
   std::vector<std::string> names;
-  for (const Result& output : outputs) {
-    if (output.takes_cotangent) names.push_back(output.name);
+  for (const Named& output : outputs) {
+    if (output.is_differentiable()) names.push_back(output.name);
   }
   if (words.size() != names.size()) {
     fail(ErrorKind::value, "{}: got {} --sens, expected one per differentiable output ({})",
@@ -82,40 +50,32 @@ Tensors read_cotangents(const OpSchema& op, std::span<const std::string> words,
   }
   Tensors cotangents;
   auto word = words.begin();
-  for (const Result& output : outputs) {
-    cotangents.push_back(output.takes_cotangent ? read_cotangent(op, *word++, output) : Tensor());
+  for (const Named& output : outputs) {
+    cotangents.push_back(output.is_differentiable() ? read_cotangent(op, *word++, output)
+                                                    : Tensor());
   }
   return cotangents;
 }
 
-Results backward(const Op& op, TensorLists inputs, const Attrs& attrs,
-                 std::span<const std::string> sens) {
+NamedTensors backward(const Op& op, TensorLists inputs, const Attrs& attrs,
+                      std::span<const std::string> sens) {
   infer(op, to_args(inputs), attrs);  // a wrong call's own error comes first
-  Results results;
-  Tensors points;
-  std::vector<Tensor*> places;
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    const ArgSchema& input = op.schema->inputs[index];
-    for (size_t item = 0; item < inputs[index].size(); ++item) {
-      Tensor& tensor = inputs[index][item];
-      if (!input.differentiable || !is_floating(tensor.dtype())) continue;
-      results.push_back({label_of(input, item)});
-      points.push_back(tensor);
-      places.push_back(&tensor);
-    }
-  }
+  NamedTensors results = named_inputs(*op.schema, inputs);
+  std::erase_if(results, [](const Named& input) { return !input.is_differentiable(); });
+  const Tensors points = tensors_of(results);
   if (points.empty()) {
     fail(ErrorKind::type, "{}: there is no gradient: no input is both floating and differentiable",
          op.schema->name);
   }
-  Results outputs;
+  NamedTensors outputs;
   Pullback pullback(
       [&](std::span<const Tensor> traced) {
-        for (size_t index = 0; index < traced.size(); ++index) *places[index] = traced[index];
-        outputs = forward(op, inputs, attrs);
-        Tensors tensors;
-        for (const Result& output : outputs) tensors.push_back(output.tensor);
-        return tensors;
+        auto next = traced.begin();
+        for (const Named& input : results) {
+          inputs[input.argument - op.schema->inputs.data()][input.item] = *next++;
+        }
+        outputs = call_for_results(op, inputs, attrs);
+        return tensors_of(outputs);
       },
       points);
   const Tensors gradients = pullback(read_cotangents(*op.schema, sens, outputs));
@@ -123,9 +83,9 @@ Results backward(const Op& op, TensorLists inputs, const Attrs& attrs,
   return results;
 }
 
-void print_json(const Results& results) {
+void print_json(const NamedTensors& results) {
   write_output("{\"outputs\": [");
-  for (const Result& result : results) {
+  for (const Named& result : results) {
     const Tensor& tensor = result.tensor;
     print(R"({}{{"name": {}, "dtype": "{}", "shape": [{}], "values": [)",
           &result == results.data() ? "" : ", ", json::quote(result.name), name_of(tensor.dtype()),
@@ -139,10 +99,10 @@ void print_json(const Results& results) {
   write_output("]}\n");
 }
 
-void print_text(const Results& results, const RunOptions& options) {
+void print_text(const NamedTensors& results, const RunOptions& options) {
   constexpr int64_t most_printed = 1000;
   for (size_t index = 0; index < results.size(); ++index) {
-    const Result& result = results[index];
+    const Named& result = results[index];
     print("{}{}: {} {}\n", options.grad ? "gradient of " : "", result.name,
           type_text(result.tensor),
           options.output_files.empty() ? "= " + nested_text(result.tensor, most_printed)
@@ -150,14 +110,12 @@ void print_text(const Results& results, const RunOptions& options) {
   }
 }
 
-void save(const OpSchema& op, const Results& results, std::span<const std::string> paths) {
+void save(const OpSchema& op, const NamedTensors& results, std::span<const std::string> paths) {
   if (paths.size() != results.size()) {
     fail(ErrorKind::value, "{}: got {} -o, expected one per result ({})", op.name, paths.size(),
-         joined(results, ", ", [](const Result& result) { return result.name; }));
+         joined(results, ", ", [](const Named& result) { return result.name; }));
   }
-  Tensors tensors;
-  for (const Result& result : results) tensors.push_back(result.tensor);
-  save_all(paths, tensors);
+  save_all(paths, tensors_of(results));
 }
 
 }  // namespace
@@ -172,10 +130,9 @@ ExitStatus run_command(const RunOptions& options) {
     for (Tensor& tensor : list) tensor = tensor.to(device);
   }
 
-  Results results =
-      options.grad ? backward(op, inputs, attrs, options.sens) : forward(op, inputs, attrs);
-  for (Result& result : results) result.tensor = result.tensor.to(Device{}).contiguous();
-  synchronize(device);
+  NamedTensors results = options.grad ? backward(op, inputs, attrs, options.sens)
+                                      : call_for_results(op, inputs, attrs);
+  bring_to_cpu(results, device);
 
   if (!options.output_files.empty()) save(*op.schema, results, options.output_files);
   if (options.json) {

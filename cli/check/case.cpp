@@ -27,21 +27,6 @@ TensorLists inputs_on(const OpSchema& op, const Case& test, Device device) {
   return inputs;
 }
 
-/// Every output, hidden ones too, still on its device.
-NamedTensors call_and_name(const Op& op, const TensorLists& inputs, const Attrs& attrs) {
-  const std::vector<Arg> args = to_args(inputs);
-  const Tensors outputs = call_all(op, args, attrs);
-  const std::vector<size_t> counts = output_counts(op, args);
-  NamedTensors results;
-  for (size_t index = 0; index < counts.size(); ++index) {
-    const ArgSchema& output = op.schema->outputs[index];
-    for (size_t item = 0; item < counts[index]; ++item) {
-      results.push_back({label_of(output, item), outputs[results.size()], &output, item});
-    }
-  }
-  return results;
-}
-
 std::string attr_word(const AttrValue& value) {
   const auto* text = std::get_if<std::string>(&value);
   return text ? "'" + *text + "'" : to_string(value);
@@ -58,17 +43,9 @@ int64_t Case::largest_input_size() const {
 }
 
 NamedTensors run_forward(const Op& op, const Case& test, Device device) {
-  const TensorLists inputs = inputs_on(*op.schema, test, device);
-  NamedTensors results = call_and_name(op, inputs, bind_attrs(op, test.attrs));
-  std::erase_if(results, [](const Named& result) { return result.argument->hidden; });
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    const ArgSchema& input = op.schema->inputs[index];
-    for (size_t item = 0; input.is_mutable && item < inputs[index].size(); ++item) {
-      results.push_back({label_of(input, item), inputs[index][item], &input, item});
-    }
-  }
-  for (Named& result : results) result.tensor = result.tensor.to(Device{}).contiguous();
-  synchronize(device);
+  NamedTensors results =
+      call_for_results(op, inputs_on(*op.schema, test, device), bind_attrs(op, test.attrs));
+  bring_to_cpu(results, device);
   return results;
 }
 
@@ -77,7 +54,7 @@ Tensors cotangents_for(const NamedTensors& outputs, uint64_t seed) {
   Tensors cotangents;
   for (const Named& output : outputs) {
     Tensor& cotangent = cotangents.emplace_back();
-    if (!output.argument->differentiable || !is_floating(output.tensor.dtype())) continue;
+    if (!output.is_differentiable()) continue;
     cotangent = Tensor::empty(output.tensor.shape(), output.tensor.dtype());
     for (int64_t at = 0; at < cotangent.size(); ++at) {
       // Odd sixty-fourths: never 0 or 1, behind which a mistake could hide.
@@ -92,27 +69,25 @@ NamedTensors run_backward(const Op& op, const Case& test, Device device,
                           std::span<const size_t> wanted) {
   const TensorLists inputs = inputs_on(*op.schema, test, device);
   const Attrs attrs = bind_attrs(op, test.attrs);
-  const NamedTensors named_outputs = call_and_name(op, inputs, attrs);
-  Tensors outputs, cotangents = cotangents_for(named_outputs, test.seed);
-  for (const Named& output : named_outputs) outputs.push_back(output.tensor);
+  const NamedTensors outputs = call_for_all_outputs(op, inputs, attrs);
+  Tensors cotangents = cotangents_for(outputs, test.seed);
   for (Tensor& cotangent : cotangents) {
     if (cotangent) cotangent = cotangent.to(device);
   }
+  NamedTensors results = named_inputs(*op.schema, inputs);
   std::vector<bool> is_wanted;
-  NamedTensors results;
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    const ArgSchema& input = op.schema->inputs[index];
-    for (size_t item = 0; item < inputs[index].size(); ++item) {
-      is_wanted.push_back(std::ranges::count(wanted, index) > 0);
-      results.push_back({"the gradient of " + label_of(input, item), {}, &input, item});
-    }
+  for (const Named& input : results) {
+    is_wanted.push_back(
+        std::ranges::count(wanted, size_t(input.argument - op.schema->inputs.data())) > 0);
   }
-  const Tensors gradients = vjp(op, to_args(inputs), attrs, outputs, cotangents, is_wanted);
+  const Tensors gradients =
+      vjp(op, to_args(inputs), attrs, tensors_of(outputs), cotangents, is_wanted);
   for (size_t index = 0; index < results.size(); ++index) {
-    if (is_wanted[index]) results[index].tensor = gradients[index].to(Device{}).contiguous();
+    results[index].name.insert(0, "the gradient of ");
+    results[index].tensor = gradients[index];
   }
   std::erase_if(results, [](const Named& result) { return !result.tensor; });
-  synchronize(device);
+  bring_to_cpu(results, device);
   return results;
 }
 

@@ -1,7 +1,7 @@
 // One call with all its values, and the ways to run it.
 #pragma once
 
-#include "cli/arguments.hpp"
+#include "cli/results.hpp"
 
 namespace opdock::cli {
 
@@ -14,16 +14,6 @@ struct Case {
   int64_t largest_input_size() const;
 };
 
-/// A result, copied to the CPU.
-struct Named {
-  std::string name;
-  Tensor tensor;
-  const ArgSchema* argument = nullptr;
-  size_t item = 0;
-};
-
-using NamedTensors = std::vector<Named>;
-
 /// What is wrong, and the check that says so.
 struct Fault {
   std::string check;
@@ -32,7 +22,7 @@ struct Fault {
 
 using Verdict = std::optional<Fault>;
 
-/// The visible outputs, then the inputs that the op writes to. The case itself stays as it is.
+/// The results, on the CPU. The case itself stays as it is.
 NamedTensors run_forward(const Op& op, const Case& test, Device device);
 
 /// Random, per visible output in `outputs`, and null where it takes none. The values are exact in
