@@ -36,6 +36,12 @@ class CommandLine {
   }
 
   ExitStatus run(int count, char** words) {
+    if (count > 1 && words[1] == std::string_view("run")) {
+      // CLI11 would hand the words after "--" to the main command.
+      char** const mark = std::find(words, words + count, std::string_view("--"));
+      if (mark != words + count) run_.inputs.assign(mark + 1, words + count);
+      count = int(mark - words);
+    }
     try {
       app_.parse(count, words);
     } catch (const CLI::Success& request) {
@@ -100,22 +106,18 @@ class CommandLine {
   }
 
   /// The words that no option took. As a positional option they would be split at commas.
-  std::vector<std::string> inputs_of_run() {
-    std::vector<std::string> inputs;
-    bool options_ended = false;
-    for (const std::string& word : app_.get_subcommand("run")->remaining()) {
-      if (word == "--" && !std::exchange(options_ended, true)) continue;
-      if (!options_ended && word.starts_with('-') && !is_literal(word)) {
-        throw UsageError("run has no option " + word);
-      }
-      inputs.push_back(word);
+  std::vector<std::string> inputs_among_options() {
+    std::vector<std::string> inputs = app_.get_subcommand("run")->remaining();
+    for (const std::string& word : inputs) {
+      if (word.starts_with('-') && !is_literal(word)) throw UsageError("run has no option " + word);
     }
     return inputs;
   }
 
   void add_run() {
     CLI::App& command = add_command("run", "Run an op: opdock run OP INPUT...", [this] {
-      run_.inputs = inputs_of_run();
+      const std::vector<std::string> inputs = inputs_among_options();
+      run_.inputs.insert(run_.inputs.begin(), inputs.begin(), inputs.end());
       return run_command(run_);
     });
     command.allow_extras();

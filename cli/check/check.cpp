@@ -78,6 +78,13 @@ class PluginCheck {
  private:
   double patience_for_tools() const { return std::max(options_.timeout, least_patience_for_tools); }
 
+  bool is_meant_for(DeviceKind kind) const {
+    return kind == DeviceKind::cpu || std::ranges::any_of(ops_, [&](const OpSchema* op) {
+             return op->has_formula() || op->kernels.empty() || op->pattern == Pattern::reduction ||
+                    std::ranges::count(op->kernels, kind, &KernelSchema::device) > 0;
+           });
+  }
+
   bool load_and_find_devices() {
     const auto work = [&](const Send& send) {
       load_plugin(file_.path);
@@ -86,6 +93,7 @@ class PluginCheck {
         return send({options_.device, ""});
       }
       for (const DeviceKind kind : device_kinds) {
+        if (!is_meant_for(kind)) continue;
         send({std::string(name_of(kind)), probe_devices(kind).problem});
       }
     };

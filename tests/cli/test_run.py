@@ -49,6 +49,11 @@ def test_literals_and_attributes(opdock, words, expected):
     assert_same(opdock.run(*words)["y"], expected)
 
 
+def test_words_after_two_dashes_are_inputs(opdock):
+    np.save(opdock.folder / "-b.npy", np.float32(1))
+    assert opdock("run", "Sub", "5", "--", "-b.npy").stdout == "y: float32[] = 4\n"
+
+
 def test_numbers_print_shortest_and_read_back(opdock):
     assert "[0.1, -0.0, 1e-45]" in opdock("run", "Identity", "[0.1,-0.0,1e-45]", "--json").stdout
     for dtype in (np.float16, ml_dtypes.bfloat16, np.float32, np.float64):
