@@ -14,5 +14,3 @@ target_include_directories(opdock_registry PUBLIC
 target_link_libraries(opdock_registry
   PUBLIC opdock_schema
   PRIVATE Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
-
-install(DIRECTORY include/ DESTINATION include)

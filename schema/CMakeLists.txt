@@ -24,7 +24,6 @@ target_include_directories(opdock_schema PUBLIC include)
 target_link_libraries(opdock_schema
   PUBLIC opdock_sdk opdock_internal
   PRIVATE nlohmann_json::nlohmann_json)
-install(DIRECTORY include/ DESTINATION include)
 
 add_executable(opdock_write_editor_schema write_editor_schema.cpp)
 target_link_libraries(opdock_write_editor_schema PRIVATE opdock_schema)
