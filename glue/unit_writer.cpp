@@ -151,16 +151,22 @@ std::string UnitWriter::text() const {
 
 std::string UnitWriter::gpu_input() const {
   if (!has_gpu_text()) return "";
-  std::string functions, kernels;
+  // NVRTC is slow per kernel, and slower still on a huge one.
+  constexpr size_t calls_per_kernel = 64;
+  std::string functions, kernels, calls;
+  size_t count = 0;
   for (const std::string& alias : gpu_functions_) {
     functions += fmt::format(
         "template <class Raw> void {0}_apply(void* const* operands, const Raw* const* attrs) {{ "
         "opdock::detail::apply_element<{0}>(operands, attrs); }}\n",
         alias);
+    calls += fmt::format("  {}_apply(operands, attrs);\n", alias);
+    if (++count % calls_per_kernel != 0 && count != gpu_functions_.size()) continue;
     kernels += fmt::format(
-        "__global__ void {0}_check(void* const* operands, const opdock_checked_attr* const* attrs) "
-        "{{ {0}_apply(operands, attrs); }}\n",
-        alias);
+        "__global__ void opdock_check_{}(void* const* operands, "
+        "const opdock_checked_attr* const* attrs) {{\n{}}}\n",
+        count, calls);
+    calls.clear();
   }
   return fmt::format(
       "{}{}\n{}\n{} {{ long integer; double real; const void* data; long count; }};\n{}{}",
