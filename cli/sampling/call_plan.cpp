@@ -262,8 +262,9 @@ std::optional<CallPlan> CallPlanner::draw(const Profile& profile, Random& random
 std::vector<std::vector<DType>> all_type_choices(const OpSchema& op) {
   KernelSchema any_kernel;
   for (const TypeVariable& type : op.types) {
-    std::ranges::stable_partition(any_kernel.dtypes.emplace_back(type.dtypes),
-                                  [](DType dtype) { return dtype == DType::float32; });
+    std::vector<DType>& dtypes = any_kernel.dtypes.emplace_back(type.dtypes);
+    std::stable_partition(dtypes.begin(), dtypes.end(),
+                          [](DType dtype) { return dtype == DType::float32; });
   }
   return type_combinations(op, any_kernel);
 }

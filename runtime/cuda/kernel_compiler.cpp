@@ -1,7 +1,7 @@
 #include "runtime/cuda/kernel_compiler.hpp"
 
 #include <algorithm>
-#include <ranges>
+#include <sstream>
 
 #include "schema/fail.hpp"
 
@@ -9,11 +9,10 @@ namespace opdock::cuda {
 namespace {
 
 /// The inverse of OpdockKernel.types.
-std::vector<DType> parse_types(std::string_view text) {
+std::vector<DType> parse_types(const char* text) {
   std::vector<DType> types;
-  for (const auto name : std::views::split(text, ',')) {
-    types.push_back(find_dtype(std::string_view(name.begin(), name.end())).value());
-  }
+  std::istringstream names(text);
+  for (std::string name; std::getline(names, name, ',');) types.push_back(find_dtype(name).value());
   return types;
 }
 
