@@ -1,8 +1,11 @@
 # The loops that move and reduce elements.
 set(vector_sources cpu/accumulators.cpp cpu/copies.cpp cpu/half_arrays.cpp)
 set_source_files_properties(${vector_sources} PROPERTIES
-  COMPILE_OPTIONS "-O3;-fno-trapping-math;-fno-strict-aliasing;-Wno-psabi;-Wno-unknown-pragmas"
+  COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math;-fno-strict-aliasing;-Wno-psabi;-Wno-unknown-pragmas"
   SKIP_UNITY_BUILD_INCLUSION ON)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  set_source_files_properties(cpu/threads.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
 
 add_library(opdock SHARED
   attrs.cpp block_cache.cpp builtins.cpp call.cpp call_records.cpp checked_call.cpp device.cpp
@@ -31,7 +34,11 @@ target_link_libraries(opdock
   PRIVATE opdock_internal opdock_registry opdock_schema TBB::tbb Threads::Threads)
 # nodelete: plugins and threads keep pointers into the library.
 target_link_options(opdock PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-Bsymbolic-functions,-z,nodelete,-z,defs")
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-Bsymbolic-functions,-z,nodelete")
+# A sanitizer's runtime is in the program.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(opdock PRIVATE LINKER:-z,defs)
+endif()
 
 add_subdirectory(cuda)
 add_subdirectory(ascend)

@@ -4,6 +4,7 @@
 
 #include <opdock/call.hpp>
 
+#include "runtime/address_sanitizer.hpp"
 #include "runtime/thread_state.hpp"
 
 namespace opdock {
@@ -63,6 +64,8 @@ inline TensorBody* allocate_tensor(const TensorRecipe& recipe) {
   }
   if (recipe.inline_offset) [[likely]] {
     body->data = reinterpret_cast<char*>(body) + recipe.inline_offset;
+    const int64_t used = recipe.inline_offset + recipe.bytes;
+    forbid_access(reinterpret_cast<char*>(body) + used, body_bytes - used);
   } else {
     allocate_elements(body, recipe.bytes);
   }

@@ -5,16 +5,14 @@
 #include <cstdlib>
 #include <utility>
 
+#include "runtime/address_sanitizer.hpp"
 #include "runtime/plan_cache.hpp"
 
 namespace opdock {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr int spare_body_limit = 0;  // reuse would hide a use after free
-#else
-constexpr int spare_body_limit = 256;
-#endif
+// Reuse would hide a use after free.
+constexpr int spare_body_limit = has_address_sanitizer ? 0 : 256;
 
 void clean_up(void* /*unused*/) {
   ThreadState& state = thread_state;

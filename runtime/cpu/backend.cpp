@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "registry/host.hpp"
+#include "runtime/address_sanitizer.hpp"
 #include "runtime/block_cache.hpp"
 #include "runtime/cpu/launches.hpp"
 #include "schema/fail.hpp"
@@ -18,7 +19,19 @@ constexpr int64_t huge_page = 2 << 20;
 class SystemMemory final : public BlockSource {
  public:
   void* obtain(int64_t bytes) override {
-    if (bytes < huge_page) return std::aligned_alloc(64, bytes);
+    void* block = bytes < huge_page ? std::aligned_alloc(64, bytes) : map_huge_pages(bytes);
+    if (block) forbid_access(block, bytes);
+    return block;
+  }
+
+  void give_back(void* block, int64_t bytes, Stream /*stream*/) noexcept override {
+    allow_access(block, bytes);
+    if (bytes < huge_page) return std::free(block);
+    munmap(block, bytes);
+  }
+
+ private:
+  static void* map_huge_pages(int64_t bytes) {
     void* mapped = mmap(nullptr, bytes + huge_page, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) return nullptr;
@@ -28,11 +41,6 @@ class SystemMemory final : public BlockSource {
     munmap(block + bytes, huge_page - head);
     madvise(block, bytes, MADV_HUGEPAGE);
     return block;
-  }
-
-  void give_back(void* block, int64_t bytes, Stream /*stream*/) noexcept override {
-    if (bytes < huge_page) return std::free(block);
-    munmap(block, bytes);
   }
 };
 
@@ -46,10 +54,12 @@ class CpuBackend final : public Backend {
     void* memory = cache_.allocate(bytes, nullptr);
     if (!memory)
       fail(ErrorKind::out_of_memory, "out of memory on cpu: {} bytes were asked for", bytes);
+    allow_access(memory, bytes);
     return memory;
   }
 
   void release(void* memory, int64_t bytes, Stream /*stream*/) noexcept override {
+    forbid_access(memory, bytes);
     cache_.release(memory, bytes, nullptr);
   }
 

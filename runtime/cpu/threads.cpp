@@ -13,6 +13,14 @@
 #include "runtime/fork_safe_mutex.hpp"
 #include "schema/fail.hpp"
 
+// Null unless the process runs under ThreadSanitizer.
+extern "C" {
+// NOLINTBEGIN(bugprone-reserved-identifier)
+[[gnu::weak]] void __tsan_acquire(void* address);
+[[gnu::weak]] void __tsan_release(void* address);
+// NOLINTEND(bugprone-reserved-identifier)
+}
+
 namespace opdock {
 namespace cpu {
 namespace {
@@ -54,6 +62,26 @@ tbb::task_arena* usable_arena() {
   return arena;
 }
 
+/// ThreadSanitizer cannot see how oneTBB orders a loop's start, its parts and its end. This makes
+/// one of its calls on the way in, and one on the way out. Builds with that sanitizer do not
+/// instrument this file, since it holds oneTBB's inline code.
+class HandOver {
+ public:
+  using Notice = void (*)(void*);
+
+  HandOver(Notice on_entry, void* start, Notice on_exit, void* end) : on_exit_(on_exit), end_(end) {
+    if (on_entry) on_entry(start);
+  }
+  HandOver(const HandOver&) = delete;
+  ~HandOver() {
+    if (on_exit_) on_exit_(end_);
+  }
+
+ private:
+  Notice on_exit_;
+  void* end_;
+};
+
 void run_timed(int64_t begin, int64_t end, int64_t count, LoopPace& pace, const RangeBody& body) {
   const auto start = std::chrono::steady_clock::now();
   body(begin, end);
@@ -73,7 +101,10 @@ void run_ranges(int64_t count, LoopPace& pace, const RangeBody& body) {
   tbb::task_arena* arena = expected < worth_threads_nanoseconds ? nullptr : usable_arena();
   if (!arena) return is_timed ? run_timed(0, count, count, pace, body) : body(0, count);
 
+  char start = 0, end = 0;
+  const HandOver loop(__tsan_release, &start, __tsan_acquire, &end);
   const auto run_part = [&](const tbb::blocked_range<int64_t>& part) {
+    const HandOver inside(__tsan_acquire, &start, __tsan_release, &end);
     if (is_timed && part.begin() == 0) return run_timed(0, part.end(), count, pace, body);
     body(part.begin(), part.end());
   };

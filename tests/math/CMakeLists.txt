@@ -1,6 +1,7 @@
 # The loops are compiled as a plugin's are, so the tests see vectorised code.
 add_library(math_functions STATIC functions.cpp)
-target_compile_options(math_functions PRIVATE -O3 -fno-math-errno -fno-trapping-math)
+target_compile_options(math_functions PRIVATE
+  $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno -fno-trapping-math)
 target_link_libraries(math_functions PRIVATE opdock_internal opdock_sdk)
 
 opdock_add_test(math_test SOURCES accuracy_test.cpp exact_test.cpp
