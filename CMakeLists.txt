@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(opdock VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OPDOCK_TESTS "Build the tests" OFF)
+option(OPDOCK_FUZZ "With the tests, build the fuzzers; needs Clang" OFF)
 option(OPDOCK_BENCH "Build the benchmarks" OFF)
 option(OPDOCK_PYTHON "Build the Python package" OFF)
 option(OPDOCK_CUDA "Use the CUDA Toolkit where it is installed" ON)
