@@ -89,12 +89,16 @@ std::string content_of(const Node& node) {
 }
 
 std::string content_of(const Tensor& captured) {
-  if (!captured.is_scalar()) {
+  // A literal is made anew for each call, and nobody else can change it.
+  const bool is_literal = captured.device() == Device{} && captured.is_contiguous() &&
+                          is_sole_owner(captured) && !storage_of(captured).foreign;
+  if (!captured.is_scalar() && !is_literal) {
     return fmt::format("{} {}", fmt::ptr(captured.data()),
                        Shape(captured.strides().begin(), captured.strides().end()));
   }
   const auto* bytes = static_cast<const unsigned char*>(captured.data());
-  return fmt::format("{}", fmt::join(bytes, bytes + size_of(captured.dtype()), "."));
+  return fmt::format("{}",
+                     fmt::join(bytes, bytes + captured.size() * size_of(captured.dtype()), "."));
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ Tensors vjp_of_call(const Graph& graph, std::span<const Tensor> inputs,
                     std::span<const Tensor> saved, std::span<const Tensor> cotangents,
                     const std::vector<bool>& wanted);
 
-/// Equal for graphs that compute the same. A captured tensor counts by its place in memory.
+/// Equal for graphs that compute the same. A shared tensor counts by its place in memory.
 std::string content_of(const Graph& graph);
 
 }  // namespace opdock::hosts

@@ -6,6 +6,9 @@
 array([ 1., 16., 81.], dtype=float32)
 """
 
+import importlib
+from types import ModuleType
+
 from ._autograd import grad, stop_gradient, value_and_grad, vjp
 from ._dtypes import (
     DType,
@@ -86,3 +89,10 @@ __all__ = [
     "value_and_grad",
     "vjp",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """A bridge imports its framework, so it waits for its first use."""
+    if name not in ("jax", "mindspore", "onnxruntime", "torch"):
+        raise AttributeError(f"module 'opdock' has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.{name}")

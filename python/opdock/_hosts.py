@@ -158,17 +158,14 @@ class Jax(Host):
     def tracking(self, array: Any) -> str | None:
         if isinstance(array, self.jax.core.Tracer):
             return "is a JAX tracer; only an op or a jitted function takes one, as an argument"
+        if (count := len(array.devices())) > 1:
+            return f"is spread over {count} devices, expected one"
         return None
 
     def bridge(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         from .jax._function import call_with_tracers
 
         return call_with_tracers(function, args, kwargs)
-
-    def prepare(self, array: Any) -> Any:
-        if len(array.devices()) > 1:
-            raise TypeError(f"is spread over {len(array.devices())} devices, expected one")
-        return array
 
     def stream(self, array: Any) -> int | None:
         return None

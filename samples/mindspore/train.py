@@ -29,7 +29,9 @@ x = ms.Tensor(np.random.default_rng(0).normal(size=(64, 4)), ms.float32)
 target = Layer([0.5, 1.0, 1.5, 2.0])(x)
 
 layer = Layer([1.0, 1.0, 1.0, 1.0])
-step = nn.TrainOneStepCell(nn.WithLossCell(layer, nn.MSELoss()), nn.SGD(layer.trainable_params(), 0.05))
+step = nn.TrainOneStepCell(
+    nn.WithLossCell(layer, nn.MSELoss()), nn.SGD(layer.trainable_params(), 0.05)
+)
 for _ in range(300):
     loss = step(x, target)
 print(f"loss {float(loss):.4f}, weight", *(f"{value:.2f}" for value in layer.weight.asnumpy()))

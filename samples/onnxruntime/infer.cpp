@@ -17,7 +17,8 @@ int main(int argc, char** argv) try {
   std::array<float, 6> values = {1, 2, 3, 4, 5, 6};
   const std::array<int64_t, 2> shape = {2, 3};
   const auto memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
-  const Ort::Value x = Ort::Value::CreateTensor(memory, values.data(), values.size(), shape.data(), shape.size());
+  const Ort::Value x =
+      Ort::Value::CreateTensor(memory, values.data(), values.size(), shape.data(), shape.size());
   const char *input = "x", *output = "y";
   const auto results = session.Run(Ort::RunOptions(), &input, &x, 1, &output, 1);
   const auto* y = results[0].GetTensorData<float>();

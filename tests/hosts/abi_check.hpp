@@ -8,9 +8,10 @@
 
 /// Types that travel alike: of one size, both pointers or neither, and both floating or neither.
 template <class Ours, class Theirs>
-constexpr bool is_alike = sizeof(Ours) == sizeof(Theirs) &&
-                          std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> &&
-                          std::is_floating_point_v<Ours> == std::is_floating_point_v<Theirs>;
+constexpr bool is_alike =
+    sizeof(Ours) == sizeof(Theirs) &&
+    std::is_pointer_v<Ours> == std::is_pointer_v<Theirs>&& std::is_floating_point_v<Ours> ==
+        std::is_floating_point_v<Theirs>;
 
 template <>
 inline constexpr bool is_alike<void, void> = true;

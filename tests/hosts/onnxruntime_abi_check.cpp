@@ -6,7 +6,7 @@
 
 namespace opdock::ort {
 
-#define SAME_FUNCTION(name, place, signature)                    \
+#define SAME_FUNCTION(name, place, signature)                      \
   static_assert(offsetof(OrtApi, name) == (place) * sizeof(Api) && \
                 is_alike<std::add_pointer_t<signature>, decltype(OrtApi::name)>);
 OPDOCK_ORT_FUNCTIONS(SAME_FUNCTION)
@@ -14,12 +14,14 @@ OPDOCK_ORT_FUNCTIONS(SAME_FUNCTION)
 #define ELEMENT(name) ONNX_TENSOR_ELEMENT_DATA_TYPE_##name
 static_assert(any_dtype == ELEMENT(UNDEFINED));
 static_assert(has_codes(dtype_codes, {ELEMENT(BOOL), ELEMENT(INT8), ELEMENT(INT16), ELEMENT(INT32),
-  ELEMENT(INT64), ELEMENT(UINT8), ELEMENT(FLOAT16), ELEMENT(BFLOAT16), ELEMENT(FLOAT), ELEMENT(DOUBLE)}));
+                                      ELEMENT(INT64), ELEMENT(UINT8), ELEMENT(FLOAT16),
+                                      ELEMENT(BFLOAT16), ELEMENT(FLOAT), ELEMENT(DOUBLE)}));
 static_assert(failed == ORT_FAIL && invalid_argument == ORT_INVALID_ARGUMENT);
 static_assert(has_codes<3>({required, optional, variadic},
-  {INPUT_OUTPUT_REQUIRED, INPUT_OUTPUT_OPTIONAL, INPUT_OUTPUT_VARIADIC}));
+                           {INPUT_OUTPUT_REQUIRED, INPUT_OUTPUT_OPTIONAL, INPUT_OUTPUT_VARIADIC}));
 static_assert(has_codes<5>({integer, integers, real, reals, text},
-  {ORT_OP_ATTR_INT, ORT_OP_ATTR_INTS, ORT_OP_ATTR_FLOAT, ORT_OP_ATTR_FLOATS, ORT_OP_ATTR_STRING}));
+                           {ORT_OP_ATTR_INT, ORT_OP_ATTR_INTS, ORT_OP_ATTR_FLOAT,
+                            ORT_OP_ATTR_FLOATS, ORT_OP_ATTR_STRING}));
 static_assert(OrtMemTypeDefault == 0);
 
 SAME_FIELD(ApiBase, get_api, OrtApiBase, GetApi);

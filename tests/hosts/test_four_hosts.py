@@ -70,7 +70,9 @@ print(json.dumps([each.tolist() for each in (model(*inputs), *gradients)]))
 """
 
 
-def test_one_binary_gives_the_same_bits_everywhere(load_plugin, plugin_path, tmp_path, run_program, mindspore_python):
+def test_one_binary_gives_the_same_bits_everywhere(
+    load_plugin, plugin_path, tmp_path, run_program, mindspore_python
+):
     binary = shutil.copy(plugin_path("nn"), tmp_path / "libone.so")
     assert load_plugin(tmp_path / "libone.so").ops.RmsNorm is opdock.op("RmsNorm")
     arrays = json.dumps([each.tolist() for each in (*INPUTS, SENS)])

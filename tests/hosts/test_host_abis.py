@@ -44,8 +44,9 @@ def test_a_missing_or_old_host_says_what_to_install(run_python, host, stand_in, 
     message = run_python(f"""
         import sys, types
         sys.modules["{host}"] = {stand_in}
+        import opdock
         try:
-            import opdock.{host}
+            opdock.{host}
         except ImportError as error:
             print(error)
     """)

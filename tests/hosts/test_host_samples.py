@@ -23,7 +23,9 @@ def test_onnxruntime(run_program, source_dir):
     assert run_program(sys.executable, source_dir / "samples/onnxruntime/infer.py") == "14 77\n"
 
 
-def test_onnxruntime_from_cpp(run_program, source_dir, build_dir, tmp_path, plugin_path, onnxruntime_prefix):
+def test_onnxruntime_from_cpp(
+    run_program, source_dir, build_dir, tmp_path, plugin_path, onnxruntime_prefix
+):
     shutil.copytree(source_dir / "samples/onnxruntime", tmp_path, dirs_exist_ok=True)
     (commands,) = re.findall(r"```sh\n(.*?)```", (tmp_path / "README.md").read_text(), re.S)
     script = commands.replace("python", '"$PYTHON"')

@@ -100,6 +100,15 @@ def test_numbers_take_the_dtype_beside_them():
     assert [op("Mul")(jnp.ones(1), factor).item() for factor in (2.0, 3.0)] == [2, 3]
 
 
+def test_a_literal_counts_by_its_values(caplog):
+    assert [op("Add")(ROW[:2] * 0, [1.0, last]).tolist() for last in (2.0, 3.0)] == [[1, 2], [1, 3]]
+    zeros = jnp.zeros(2)
+    op("Add")(zeros, [1.0, 2.0])
+    with jax.log_compiles():
+        op("Add")(zeros, [1.0, 2.0])
+    assert not caplog.records
+
+
 def test_tracers_reach_the_bridge_by_themselves():
     expected = jax.grad(lambda x, z: jax_chain(x, z).sum(), (0, 1))(X, ROW)
     for function in chain, opdock.jit(chain):
@@ -237,8 +246,8 @@ def test_nested_vmap_jacobian_scan_and_checkpoint():
 def test_an_in_place_op_returns_the_new_values(load_plugin):
     load_plugin("test_general")
     weight, slope, steps = jnp.float32([1, 2]), jnp.float32([4, 8]), jnp.int64(7)
-    (updated,), counted = jax.jit(op("Descend"))([weight], [slope], steps)
-    assert (updated.tolist(), counted, weight.tolist(), steps) == ([-1, -2], 8, [1, 2], 7)
+    (updated,), counted = jax.jit(op("Descend"))([weight], [slope], 7)
+    assert (updated.tolist(), counted, weight.tolist()) == ([-1, -2], 8, [1, 2])
     with pytest.raises(TypeError, match=r"Descend: it writes in place.*opdock\.jax\.op"):
         jax.jit(lambda *args: ops.Descend(*args))([weight], [slope], steps)
     with pytest.raises(TypeError, match="it writes to an argument"):

@@ -128,9 +128,16 @@ def test_uneven_pieces():
 @pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit])
 def test_a_call_outside_jit_keeps_the_sharding(kind):
     x = jax.device_put(random(8, 4), NamedSharding(make_mesh(kind), GRID))
-    y = op("CusSquare")(x)
-    assert_close(y, random(8, 4) ** 2)
-    assert y.sharding.is_equivalent_to(x.sharding, 2)
+    for y in op("CusSquare")(x), ops.CusSquare(x):
+        assert_close(y, random(8, 4) ** 2)
+        assert y.sharding.is_equivalent_to(x.sharding, 2)
+
+
+def test_an_impure_op_is_not_spread_unasked(load_plugin):
+    load_plugin("test_general")
+    x = jax.device_put(random(8, 4), NamedSharding(make_mesh(), GRID))
+    with pytest.raises(TypeError, match=r"CountCalls: it is not pure.*shard_map"):
+        op("CountCalls")(x)
 
 
 @pytest.mark.parametrize("check_vma", [True, False])

@@ -10,9 +10,11 @@ static_assert(metadata_extension == XLA_FFI_Extension_Metadata);
 static_assert(invalid_argument == XLA_FFI_Error_Code_INVALID_ARGUMENT);
 static_assert(resource_exhausted == XLA_FFI_Error_Code_RESOURCE_EXHAUSTED);
 static_assert(internal == XLA_FFI_Error_Code_INTERNAL);
-static_assert(has_codes(dtype_codes, {XLA_FFI_DataType_PRED, XLA_FFI_DataType_S8, XLA_FFI_DataType_S16,
-  XLA_FFI_DataType_S32, XLA_FFI_DataType_S64, XLA_FFI_DataType_U8, XLA_FFI_DataType_F16,
-  XLA_FFI_DataType_BF16, XLA_FFI_DataType_F32, XLA_FFI_DataType_F64}));
+static_assert(has_codes(dtype_codes,
+                        {XLA_FFI_DataType_PRED, XLA_FFI_DataType_S8, XLA_FFI_DataType_S16,
+                         XLA_FFI_DataType_S32, XLA_FFI_DataType_S64, XLA_FFI_DataType_U8,
+                         XLA_FFI_DataType_F16, XLA_FFI_DataType_BF16, XLA_FFI_DataType_F32,
+                         XLA_FFI_DataType_F64}));
 
 SAME_FIELD(Extension, type, XLA_FFI_Extension_Base, type);
 SAME_FIELD(Version, major, XLA_FFI_Api_Version, major_version);

@@ -206,11 +206,11 @@ def test_jax_results_are_not_narrowed(jax):
     assert (wide.dtype, np.asarray(wide)[0]) == (np.int64, 2**40 + 1)
 
 
-def test_jax_tracers_and_writes_are_refused(jax, forms):
+def test_captured_jax_tracers_and_writes_are_refused(jax, forms):
     x = jax.numpy.ones(2)
     for transform in (jax.jit, jax.grad, jax.vmap):
-        with pytest.raises(RuntimeError, match="ReduceSum: an argument is a JAX tracer"):
-            transform(lambda value: ops.ReduceSum(value))(x)
+        with pytest.raises(RuntimeError, match="ReduceSum: x is a JAX tracer"):
+            transform(lambda value: opdock.jit(lambda: ops.ReduceSum(value))())(x)
     with pytest.raises(ValueError, match="Increment"):
         forms.Increment(x)
 

@@ -19,14 +19,18 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, (jax.Array, np.ndarray, np.generic))
 
 
+def _kind(dtype: Any) -> tuple[bool, bool]:
+    return jnp.issubdtype(dtype, jnp.floating), jnp.issubdtype(dtype, jnp.integer)
+
+
 def _settle_weak_types(arrays: list[Any]) -> list[Any]:
-    """JAX turns a Python number into a weak array; it takes the dtype of the arrays beside it."""
+    """JAX turns a Python number into a weak array; it takes the dtype of its kind beside it."""
     strong = [array.dtype for array in arrays if not array.weak_type]
 
     def settle(array: Any) -> Any:
         if not array.weak_type:
             return array
-        fitting = (dtype for dtype in strong if jnp.result_type(array, dtype) == dtype)
+        fitting = (dtype for dtype in strong if _kind(dtype) == _kind(array.dtype))
         return array.astype(next(fitting, array.dtype))
 
     return list(map(settle, arrays))

@@ -140,12 +140,19 @@ def _partition(function: FlatFunction, mesh: Any, inputs: Any, outputs: Any) -> 
 
 def sharded(function: FlatFunction, arrays: Sequence[Any]) -> tuple[Any, ...]:
     """Calls `function`, with no gather along the axes that its schemas let us cut."""
-    if not function.is_pure or not arrays or jax.sharding.get_abstract_mesh().manual_axes:
+    if not arrays or jax.sharding.get_abstract_mesh().manual_axes:
+        return _call_handler(function, *arrays)
+    shardings = [jax.typeof(array).sharding for array in arrays]
+    if not function.is_pure:
+        if any(each.mesh.size > 1 for each in shardings):
+            raise TypeError(
+                f"{function.name}: it is not pure, so devices that ran it might disagree; call it "
+                "on one device, or inside jax.shard_map"
+            )
         return _call_handler(function, *arrays)
     axes = _axes_of(function)
     call = custom_partitioning(lambda *operands: _call_handler(function, *operands))
     call.def_partition(functools.partial(_partition, function), sharding_rule=_sharding_rule(axes))
-    shardings = [jax.typeof(array).sharding for array in arrays]
     if meshes := [each.mesh for each in shardings if each.mesh.explicit_axes]:
         # There the results' types must say how they are cut.
         cuts = _choose_cuts(axes, [each.spec for each in shardings])
