@@ -60,12 +60,26 @@ TensorBody* new_body(TensorHeader header, Dims shape, Dims strides) {
   return body;
 }
 
+AllocatorGuard::AllocatorGuard(Device device, Allocate allocate, const void* context)
+    : device_(device),
+      allocate_(allocate),
+      context_(context),
+      outer_(std::exchange(thread_state.allocator, this)) {}
+
+AllocatorGuard::~AllocatorGuard() { thread_state.allocator = outer_; }
+
 void allocate_elements(TensorBody* body, int64_t bytes) {
   const Device device{body->header.device_kind, body->header.device_index};
   try {
     Backend& backend = backend_of(device);
     if (bytes == 0) return;
     detail::Storage& storage = body->storage;
+    if (const AllocatorGuard* host = thread_state.allocator; host && host->device() == device) {
+      const AllocatorGuard::Memory memory = host->allocate(bytes);
+      body->data = memory.data;
+      storage.owner = memory.owner;
+      return;
+    }
     storage.stream = current_stream(device);
     body->data = backend.allocate(bytes, storage.stream);
     storage.backend = &backend;

@@ -5,6 +5,7 @@
 
 namespace opdock {
 
+class AllocatorGuard;
 class PlanCache;
 class Trace;
 
@@ -12,6 +13,7 @@ class Trace;
 struct ThreadState {
   Trace* trace = nullptr;  // the innermost jit or grad
   const StreamGuard* streams = nullptr;
+  const AllocatorGuard* allocator = nullptr;
   PlanCache* plans = nullptr;
   void* scratch = nullptr;  // for the CPU's tiles
   int64_t scratch_bytes = 0;

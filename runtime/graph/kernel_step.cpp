@@ -51,11 +51,6 @@ class KernelServices final : public BasicServices {
     }
   }
 
-  ~KernelServices() {
-    for (const auto& [memory, bytes] : workspaces_)
-      step_.backend_.release(memory, bytes, call().stream);
-  }
-
   OpdockCall& call() { return records_.call(); }
 
   void parallel_for(int64_t count, int64_t grain, OpdockLoopBody body, void* context) override {
@@ -77,10 +72,10 @@ class KernelServices final : public BasicServices {
 
   void* workspace(int64_t bytes) override {
     if (bytes < 0) fail(ErrorKind::value, "a workspace has the negative size {}", bytes);
-    bytes = std::max<int64_t>(bytes, 1);
+    Tensor memory =
+        Tensor::empty({std::max<int64_t>(bytes, 1)}, DType::uint8, step_.primitive_.device);
     const std::lock_guard lock(mutex_);
-    workspaces_.reserve(std::bit_ceil(workspaces_.size() + 1));
-    return workspaces_.emplace_back(step_.backend_.allocate(bytes, call().stream), bytes).first;
+    return workspaces_.emplace_back(std::move(memory)).data();
   }
 
   void allocate_output(const OpdockTensor* output, std::span<const int64_t> shape) override {
@@ -111,7 +106,7 @@ class KernelServices final : public BasicServices {
   CallRecords records_;
   std::atomic<size_t> loops_ = 0;
   std::mutex mutex_;
-  std::vector<std::pair<void*, int64_t>> workspaces_;
+  Tensors workspaces_;
 };
 
 KernelStep::KernelStep(const Primitive& primitive, const Attrs& call_attrs, const SlotOf& slot_of)

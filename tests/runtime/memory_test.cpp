@@ -14,6 +14,30 @@ int64_t extra_peak(const std::function<void()>& work) {
   return memory_stats().peak - before;
 }
 
+TEST(Memory, AHostAllocatesWhileItsGuardLives) {
+  static int blocks = 0;
+  const auto allocate = [](const void*, int64_t bytes, Device) {
+    const auto release = [](void* data) {
+      --blocks;
+      std::free(data);
+    };
+    ++blocks;
+    void* data = std::aligned_alloc(64, bytes);
+    return AllocatorGuard::Memory{data, {data, release}};
+  };
+  const Tensor x = ones({count});
+  Tensor y;
+  {
+    const AllocatorGuard guard({}, allocate, nullptr);
+    EXPECT_EQ(extra_peak([&] { y = x + x; }), 0);
+  }
+  const Tensor z = y + x;
+  EXPECT_EQ(blocks, 1);
+  y = {};
+  EXPECT_EQ(blocks, 0);
+  EXPECT_EQ(z.to_vector<float>().back(), 3);
+}
+
 TEST(Memory, BroadcastsAndPromotionsAreNeverMaterialised) {
   const Tensor column = ones({count / 4, 1}, DType::float16);
   const Tensor row = ones({4});

@@ -138,4 +138,29 @@ class Tensor {
 
 using Tensors = std::vector<Tensor>;
 
+/// While it lives, the calling thread's tensors and workspaces on `device` get their memory from a
+/// host framework. Small CPU tensors, which live in their handle, need none.
+class AllocatorGuard {
+ public:
+  struct Memory {
+    void* data = nullptr;  // aligned to 64 bytes, and ready for work on the current stream
+    Owner owner;
+  };
+  using Allocate = Memory (*)(const void* context, int64_t bytes, Device device);
+
+  AllocatorGuard(Device device, Allocate allocate, const void* context);
+  ~AllocatorGuard();
+  AllocatorGuard(const AllocatorGuard&) = delete;
+  AllocatorGuard& operator=(const AllocatorGuard&) = delete;
+
+  Device device() const { return device_; }
+  Memory allocate(int64_t bytes) const { return allocate_(context_, bytes, device_); }
+
+ private:
+  Device device_;
+  Allocate allocate_;
+  const void* context_;
+  const AllocatorGuard* outer_;
+};
+
 }  // namespace opdock
