@@ -14,6 +14,7 @@ CPU_SUITES = [
     "layouts",
     "chains",
     "nn",
+    "host_torch",
     "host_jax",
     "build_time",
     "edit_loop",

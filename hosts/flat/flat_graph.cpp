@@ -132,7 +132,12 @@ Graph retyped(Graph graph, std::span<const TensorType> inputs) {
       node.scalars = ScalarRule::on(inputs[0].device, node.scalars.dtype);
     }
   }
-  return record_on([&](std::span<const Tensor> tracers) { return replay(graph, tracers); }, inputs);
+  std::vector<GraphValue> arguments;
+  for (const int input : graph.inputs) {
+    const GraphValue& before = graph.values[input];
+    arguments.push_back(before.weak ? before : GraphValue{inputs[arguments.size()]});
+  }
+  return record([&](std::span<const Tensor> tracers) { return replay(graph, tracers); }, arguments);
 }
 
 std::vector<TensorType> types_of(const Graph& graph, std::span<const int> values) {

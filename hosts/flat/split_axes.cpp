@@ -266,7 +266,8 @@ SplitAxes split_axes(const Graph& graph) { return AxisSets(graph).finish(); }
 
 std::optional<Graph> with_leading_axis(const Graph& graph, int64_t size,
                                        const std::vector<bool>& mapped) {
-  const Node* call = only_call(graph);
+  const bool has_one_call = graph.nodes.size() == 1 && graph.nodes[0].action == Action::call;
+  const Node* call = has_one_call ? graph.nodes.data() : nullptr;
   std::optional<Graph> leading;
   try {
     leading = call && call->op->schema->pure && !call->op->schema->batch.empty()

@@ -4,7 +4,7 @@
 #include <nanobind/stl/vector.h>
 #include <structmember.h>
 
-#include "trace_store.hpp"
+#include "torch_bridge.hpp"
 
 namespace opdock::python {
 namespace {
@@ -139,6 +139,11 @@ void destroy(PyObject* self) {
 
 }  // namespace
 
+std::shared_ptr<TracedFunction> trace_of(nb::handle jitted, const FlatCall& call) {
+  const JittedObject& object = jitted_of(jitted.ptr());
+  return object.traces->find_or_trace(object.function, call, object.fuse);
+}
+
 void add_jitted_type(nb::module_& module) {
   static std::array<PyMemberDef, 7> members = {{
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(JittedObject, vectorcall), READONLY},
@@ -148,8 +153,9 @@ void add_jitted_type(nb::module_& module) {
       {"fuse", T_BOOL, offsetof(JittedObject, fuse), READONLY},
       {"trace_floats", T_BOOL, offsetof(JittedObject, trace_floats), READONLY},
   }};
-  static std::array<PyGetSetDef, 2> properties = {
-      {{"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict}}};
+  static std::array<PyGetSetDef, 3> properties = {
+      {{"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
+       {"_torch_key", get_torch_key}}};
   static std::array<PyMethodDef, 5> methods = {{
       {"explain", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(explain)),
        METH_FASTCALL | METH_KEYWORDS, "The kernels that a call with these arguments runs."},

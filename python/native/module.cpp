@@ -8,6 +8,7 @@
 #include "op_object.hpp"
 #include "recording.hpp"
 #include "registry.hpp"
+#include "torch_bridge.hpp"
 #include "tree.hpp"
 
 namespace opdock::python {
@@ -73,6 +74,7 @@ void define(nb::module_& module) {
   add_flat_graphs(module);
   add_registry(module);
   add_devices(module);
+  add_torch_bridge(module);
   module.def("map_tree", map_tree, "function"_a, "value"_a.none());
   module.def("is_tracing", is_tracing, "Whether this thread is inside jit or grad.");
   module.def("is_recording", Recording::is_active, "Whether this thread is inside jit.");

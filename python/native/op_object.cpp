@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "op_call.hpp"
+#include "torch_bridge.hpp"
 
 namespace opdock::python {
 namespace {
@@ -72,13 +73,14 @@ nb::object op_object(const Op& op) {
 void add_op_type(nb::module_& module) {
   static std::array<PyMemberDef, 2> members = {
       {{"__vectorcalloffset__", T_PYSSIZET, offsetof(OpObject, vectorcall), READONLY}}};
-  static std::array<PyGetSetDef, 9> properties = {{
+  static std::array<PyGetSetDef, 10> properties = {{
       {"name", get<name>},
       {"__name__", get<name>},
       {"__qualname__", get<name>},
       {"qualified_name", get<qualified_name>},
       {"schema", get<schema>},
       {"_plugin", get<plugin>},
+      {"_torch_key", get_torch_key},
       {"__doc__", get_from_python, nullptr, nullptr, const_cast<char*>("docstring")},
       {"__signature__", get_from_python, nullptr, nullptr, const_cast<char*>("signature")},
   }};

@@ -97,10 +97,16 @@ void Recording::adopt(const Findings& inner) {
   outer.guards.insert(outer.guards.end(), inner.guards.begin(), inner.guards.end());
   outer.reusable &= inner.reusable;
   outer.is_long |= inner.is_long;
+  outer.reads_shapes |= inner.reads_shapes;
 }
 
 void Recording::forbid_reuse() {
   if (innermost) innermost->findings_.reusable = false;
+}
+
+Dims Recording::read_shape(const Tensor& tensor) {
+  if (innermost && tensor.is_traced()) innermost->findings_.reads_shapes = true;
+  return tensor.shape();
 }
 
 void Recording::note_long_call() {

@@ -34,6 +34,7 @@ class Recording {
     std::vector<Guard> guards;
     bool reusable = true;
     bool is_long = false;
+    bool reads_shapes = false;  // so the graph may not serve other sizes
   };
 
   Recording();
@@ -68,6 +69,9 @@ class Recording {
   static void forbid_reuse();
 
   static void note_long_call();
+
+  /// `tensor.shape()`, for Python code to look at.
+  static Dims read_shape(const Tensor& tensor);
 
  private:
   Findings findings_;

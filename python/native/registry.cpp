@@ -7,6 +7,7 @@
 
 #include "attributes.hpp"
 #include "op_object.hpp"
+#include "schema/keys.hpp"
 #include "schema/text.hpp"
 
 namespace opdock::python {
@@ -19,11 +20,19 @@ void add_schemas(nb::module_& module) {
       .def_ro("variadic", &ArgSchema::variadic)
       .def_ro("optional", &ArgSchema::optional)
       .def_ro("mutable", &ArgSchema::is_mutable)
+      .def_prop_ro(
+          "type_variable",
+          [](const ArgSchema& arg) { return arg.type.accumulate ? -1 : arg.type.variable; })
       .def_ro("hidden", &ArgSchema::hidden)
       .def_ro("differentiable", &ArgSchema::differentiable);
   nb::class_<AttrSchema>(module, "AttrSchema")
       .def_ro("name", &AttrSchema::name)
       .def_ro("doc", &AttrSchema::doc)
+      .def_prop_ro("type",
+                   [](const AttrSchema& attr) { return attr_type_names[size_t(attr.type)]; })
+      .def_prop_ro(
+          "only_kernels_read",
+          [](const AttrSchema& attr) { return !attr.read_by_shapes && !attr.read_by_formulas; })
       .def_prop_ro("default", [](const AttrSchema& attr) {
         return attr.default_value ? attr_to_python(*attr.default_value) : nb::none();
       });

@@ -83,14 +83,21 @@ Tensor relocated(const Tensor& tensor, const std::string& device) {
 
 void add_properties() {
   add_property(
-      "shape", [](const Tensor& self) { return shape_tuple(self.shape()); }, "A size per axis.");
+      "shape", [](const Tensor& self) { return shape_tuple(Recording::read_shape(self)); },
+      "A size per axis.");
   add_property(
       "strides", [](const Tensor& self) { return shape_tuple(self.strides()); },
       "The step along each axis, in elements.");
   add_property(
-      "ndim", [](const Tensor& self) { return self.rank(); }, "The number of axes.");
+      "ndim", [](const Tensor& self) { return Recording::read_shape(self).size(); },
+      "The number of axes.");
   add_property(
-      "size", [](const Tensor& self) { return self.size(); }, "The number of elements.");
+      "size",
+      [](const Tensor& self) {
+        Recording::read_shape(self);
+        return self.size();
+      },
+      "The number of elements.");
   add_property(
       "dtype", [](const Tensor& self) { return dtype_object(self.dtype()); },
       "The type of the elements.");

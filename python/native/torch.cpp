@@ -1,6 +1,13 @@
 #include "torch.hpp"
 
 namespace opdock::python {
+namespace {
+
+void* const* handle_in(nb::handle tensor) {
+  return reinterpret_cast<void* const*>(tensor.ptr() + 1);
+}
+
+}  // namespace
 
 const TorchAccess* TorchAccess::create(nb::handle adapter) {
   const nb::object parts = adapter.attr("direct_access")();
@@ -24,22 +31,29 @@ const TorchAccess* TorchAccess::create(nb::handle adapter) {
   return access;
 }
 
-// The view looks at none of these.
-bool TorchAccess::is_plain(nb::handle tensor) const {
-  PyObject* object = tensor.ptr();
+bool TorchAccess::in_forward_mode() const {
   PyObject* level = PyDict_GetItemWithError(forward_mode_.ptr(), level_name_.ptr());
-  if (!level || PyLong_AsLong(level) >= 0) return false;
-  if (impl_requires_grad_) {
-    const auto* handle = reinterpret_cast<void* const*>(object + 1);
-    return !impl_requires_grad_(*handle) && !handle_is_negative_(handle);
-  }
+  return !level || PyLong_AsLong(level) >= 0;
+}
+
+bool TorchAccess::requires_grad(nb::handle tensor) const {
+  if (impl_requires_grad_) return impl_requires_grad_(*handle_in(tensor));
   const descrgetfunc get = Py_TYPE(requires_grad_.ptr())->tp_descr_get;
-  return checked(get(requires_grad_.ptr(), object, nullptr)).is(Py_False) &&
-         checked(PyObject_Vectorcall(is_negative_.ptr(), &object, 1, nullptr)).is(Py_False);
+  return checked(get(requires_grad_.ptr(), tensor.ptr(), nullptr)).is(Py_True);
+}
+
+bool TorchAccess::is_negative(nb::handle tensor) const {
+  if (handle_is_negative_) return handle_is_negative_(handle_in(tensor));
+  PyObject* object = tensor.ptr();
+  return checked(PyObject_Vectorcall(is_negative_.ptr(), &object, 1, nullptr)).is(Py_True);
 }
 
 Tensor TorchAccess::borrow(nb::handle tensor) const {
-  if (!is_plain(tensor)) return {};
+  return in_forward_mode() || requires_grad(tensor) ? Tensor() : view(tensor);
+}
+
+Tensor TorchAccess::view(nb::handle tensor) const {
+  if (is_negative(tensor)) return {};  // DLPack's view would drop that bit
   OpdockTensor view;
   if (api_->view_object(tensor.ptr(), &view) != 0) {
     PyErr_Clear();
@@ -56,6 +70,26 @@ Tensor TorchAccess::borrow(nb::handle tensor) const {
   const size_t rank = view.rank;
   return Tensor::borrow(static_cast<char*>(view.data) + view.byte_offset, Dims(view.shape, rank),
                         Dims(view.strides, rank), *dtype, {}, owner);
+}
+
+AllocatorGuard::Memory TorchAccess::allocate(const void* access, int64_t bytes, Device device) {
+  OpdockTensor prototype{
+      .device = dlpack_device(device), .rank = 1, .dtype = to_abi(DType::uint8), .shape = &bytes};
+  DLManagedTensorVersioned* managed = nullptr;
+  std::string problem;
+  const auto keep_problem = [](void* text, const char* /*kind*/, const char* message) {
+    *static_cast<std::string*>(text) = message;
+  };
+  if (static_cast<const TorchAccess*>(access)->api_->allocate(&prototype, &managed, &problem,
+                                                              keep_problem) != 0) {
+    throw Error(ErrorKind::out_of_memory, problem);
+  }
+  const auto release = [](void* context) {
+    auto* owned = static_cast<DLManagedTensorVersioned*>(context);
+    owned->deleter(owned);
+  };
+  const OpdockTensor& tensor = managed->dl_tensor;
+  return {static_cast<char*>(tensor.data) + tensor.byte_offset, {managed, release}};
 }
 
 void TorchAccess::end_loan(const Tensor& borrowed) {

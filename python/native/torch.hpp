@@ -16,6 +16,15 @@ class TorchAccess {
   /// enough once `tensor.data = ...` may run: see `end_loan`.
   Tensor borrow(nb::handle tensor) const;
 
+  /// As `borrow`, for the bridge, which takes care of gradients itself.
+  Tensor view(nb::handle tensor) const;
+
+  bool requires_grad(nb::handle tensor) const;
+  bool in_forward_mode() const;
+
+  /// An `AllocatorGuard::Allocate`, whose context is this object. It needs no GIL.
+  static AllocatorGuard::Memory allocate(const void* access, int64_t bytes, Device device);
+
   /// Lets go of the Python object. If `borrowed` has other handles, it holds the storage instead.
   static void end_loan(const Tensor& borrowed);
 
@@ -23,7 +32,7 @@ class TorchAccess {
   nb::object wrap(const Tensor& tensor) const;
 
  private:
-  bool is_plain(nb::handle tensor) const;
+  bool is_negative(nb::handle tensor) const;
 
   const dlpack::ExchangeApi* api_ = nullptr;
   nb::handle requires_grad_, is_negative_;  // descriptors

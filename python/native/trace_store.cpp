@@ -86,6 +86,7 @@ int TraceStore::traverse(visitproc visit, void* arg) const {
   for (const std::weak_ptr<TraceNotes>& weak : notes_) {
     const std::shared_ptr<TraceNotes> notes = weak.lock();
     if (!notes) continue;
+    Py_VISIT(notes->torch_plan.ptr());
     for (const Tree* tree : {&notes->arguments, &notes->results}) {
       for (const nb::object& object : tree->objects()) Py_VISIT(object.ptr());
     }

@@ -10,6 +10,10 @@ namespace opdock::python {
 struct FlatCall {
   FlatCall(const Arguments& arguments, Tree::Numbers numbers, Exchange::Purpose purpose);
 
+  /// For a bridge, which fills in the rest.
+  explicit FlatCall(size_t positional)
+      : positional(positional), exchange(Exchange::Purpose::call) {}
+
   Tree tree;  // the positional arguments, the keyword arguments, then the tuple of their names
   size_t positional;
   Tree::Leaves leaves;
@@ -22,6 +26,7 @@ struct TraceNotes {
   Tree arguments;
   Tree results;
   Recording::Findings findings;
+  mutable nb::object torch_plan;  // null until the PyTorch bridge has used this trace
 };
 
 inline const TraceNotes& notes_of(const TracedFunction& trace) {

@@ -9,6 +9,7 @@ array([ 1., 16., 81.], dtype=float32)
 import importlib
 from types import ModuleType
 
+from . import _dynamo  # noqa: F401
 from ._autograd import grad, stop_gradient, value_and_grad, vjp
 from ._dtypes import (
     DType,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -70,6 +71,8 @@ class Torch(Host):
     def __init__(self, array_type: type) -> None:
         super().__init__(array_type)
         self.torch = sys.modules["torch"]
+        plain_dispatch = self.torch.Tensor.__torch_dispatch__
+        self._has_own_dispatch = getattr(array_type, "__torch_dispatch__") is not plain_dispatch  # noqa: B009
 
     def direct_access(self) -> tuple[Any, ...] | None:
         plain = self.torch.Tensor
@@ -102,6 +105,9 @@ class Torch(Host):
     def tracking(self, array: Any) -> str | None:
         if self.torch._C._functorch.is_functorch_wrapped_tensor(array):
             return "is inside a torch.func transform, which cannot see into opdock"
+        if array.is_meta or self._has_own_dispatch:
+            kind = "meta tensor" if array.is_meta else type(array).__name__
+            return f"is a {kind}, which has no plain memory to read"
         if array.requires_grad and self.torch.is_grad_enabled():
             return (
                 "is a torch tensor that requires grad, and torch would lose its gradient here; "
@@ -115,12 +121,19 @@ class Torch(Host):
         needs_gradient = array.requires_grad and self.torch.is_grad_enabled()
         return needs_gradient, array.data_ptr(), array.shape, array.stride(), array.dtype
 
+    def bridge(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self._hand_over(function, args, kwargs)
+
+    @functools.cached_property
+    def _hand_over(self) -> Callable[..., Any]:
+        from .torch._function import hand_over
+
+        return hand_over
+
     def prepare(self, array: Any) -> Any:
         torch = self.torch
-        if type(array).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-            raise TypeError(f"is a {type(array).__name__}, which has no plain memory to read")
-        if array.is_meta or array.is_nested or array.is_quantized or array.layout != torch.strided:
-            raise TypeError("is a meta, nested, quantized or sparse tensor, expected a dense one")
+        if array.is_nested or array.is_quantized or array.layout != torch.strided:
+            raise TypeError("is a nested, quantized or sparse tensor, expected a dense one")
         # The detached alias holds on to the storage, whatever is assigned to `array.data` later.
         plain = array.detach().as_subclass(torch.Tensor)
         if plain._is_zerotensor():

@@ -47,12 +47,14 @@ class JittedMethod:
         return explanation
 
 
-def reduce_jitted(jitted: Jitted) -> str | tuple[Any, ...]:
-    """As a decorator, jit has taken the name by which pickle would look for the function."""
-    name: str = getattr(jitted, "__qualname__", "")
-    named: object = sys.modules.get(jitted.__module__)
+def global_name(wrapper: object) -> str | None:
+    """As a decorator, a wrapper has taken the name by which pickle would look for the function."""
+    name: str = getattr(wrapper, "__qualname__", "")
+    named: object = sys.modules.get(wrapper.__module__)
     for part in name.split("."):
         named = getattr(named, part, None)
-    if named is jitted:
-        return name
-    return functools.partial(jit, fuse=jitted.fuse), (jitted.function,)
+    return name if named is wrapper else None
+
+
+def reduce_jitted(jitted: Jitted) -> str | tuple[Any, ...]:
+    return global_name(jitted) or (functools.partial(jit, fuse=jitted.fuse), (jitted.function,))

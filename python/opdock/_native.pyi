@@ -82,12 +82,15 @@ class ArgSchema:
     variadic: bool
     optional: bool
     mutable: bool
+    type_variable: int  # negative for a fixed dtype or an accumulator's
     hidden: bool
     differentiable: bool
 
 class AttrSchema:
     name: str
     doc: str
+    type: str
+    only_kernels_read: bool
     default: Any  # None where there is none
 
 class OpSchema:
@@ -173,6 +176,64 @@ class FlatGraph:
 def record_flat(
     name: str, function: Callable[[list[Tensor]], list[Any]], types: Sequence[_TypeTuple], /
 ) -> FlatGraph: ...
+
+class Nesting:
+    def fill(self, leaves: Sequence[Any], /) -> Any: ...
+
+class TorchGraph:
+    flat: FlatGraph
+    inputs: list[int]
+    outputs: list[int]
+    written: list[int]
+    def run(self, inputs: Sequence[Any], /) -> tuple[Any, ...]: ...
+    def forward(
+        self, wanted: Sequence[int], recomputes: bool, /
+    ) -> tuple[TorchGraph, list[int]]: ...
+    def backward(
+        self, wanted: Sequence[int], seeded: Sequence[int], /
+    ) -> tuple[TorchGraph, list[int]]: ...
+    def with_leading_axis(self, size: int, mapped: Sequence[int], /) -> TorchGraph | None: ...
+    def value_types(self) -> list[tuple[str, tuple[int, ...], str, bool]]: ...
+    def outline(self) -> str: ...
+    def symbolic_shapes(self, shapes: Sequence[Sequence[Any]], /) -> list[Sequence[Any]] | None: ...
+    def export_calls(
+        self, name: str, inputs: Sequence[Any], emit: Callable[..., dict[int, Any]], /
+    ) -> list[Any]: ...
+
+def bind_call(
+    source: object,
+    jitted: Jitted,
+    keyed: frozenset[str] | None,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    /,
+) -> tuple[Any, tuple[Any, ...]] | None: ...
+def call_directly(
+    source: object,
+    jitted: Jitted,
+    keyed: frozenset[str] | None,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    /,
+) -> Any: ...
+def invoke_directly(plan: object, inputs: Sequence[Any], /) -> tuple[Any, ...] | None: ...
+def is_watched() -> bool: ...
+def connect_node(
+    apply: Callable[..., Any],
+    add_halves: Callable[..., Any],
+    invoke: Callable[..., Any],
+    watchers: tuple[Callable[[], object], ...],
+    is_grad_enabled: Callable[[], bool],
+    /,
+) -> None: ...
+def save_for_node(ctx: object, arguments: tuple[Any, ...], outputs: tuple[Any, ...], /) -> None: ...
+def show_call_as(cls: type, function: Callable[..., Any], /) -> None: ...
+
+node_forward: Any
+node_backward: Any
+node_apply: Any
+
+def placeholder(dtype: str, shape: Sequence[int], device: str, /) -> Tensor: ...
 def call_with_gradient(
     forward: Callable[[Any], Any], backward: Callable[[Any, Any, Any], Any], inputs: Any, /
 ) -> Any: ...

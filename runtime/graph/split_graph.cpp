@@ -37,12 +37,13 @@ JointGraph trace_both_ways(const Graph& graph, const std::vector<bool>& wanted,
   return {recorder.finish(std::move(results)), forward_nodes};
 }
 
-bool is_recomputed(const Node& node) {
+bool is_recomputed(const Node& node, bool recomputes) {
   if (node.action != Action::call) return node.action != Action::vjp;
   const OpSchema& op = *node.op->schema;
-  return op.pure && (op.pattern == Pattern::elementwise ||
-                     std::all_of(op.outputs.begin(), op.outputs.end(),
-                                 [](const ArgSchema& output) { return output.view_of >= 0; }));
+  return op.pure &&
+         ((op.pattern == Pattern::elementwise && (recomputes || node.scalars.stay_scalar)) ||
+          std::all_of(op.outputs.begin(), op.outputs.end(),
+                      [](const ArgSchema& output) { return output.view_of >= 0; }));
 }
 
 void mark(const std::vector<int>& values, std::vector<bool>& marked) {
@@ -54,7 +55,8 @@ void mark(const std::vector<int>& values, std::vector<bool>& marked) {
 }  // namespace
 
 SplitGraph split_for_gradient(const Graph& graph, const std::vector<bool>& wanted,
-                              const std::vector<bool>& seeded, const Graph* forward) {
+                              const std::vector<bool>& seeded, const Graph* forward,
+                              bool recomputes) {
   const JointGraph traced = trace_both_ways(graph, wanted, seeded);
   const Graph& joint = traced.graph;
   const auto first_seed = joint.inputs.begin() + int64_t(wanted.size());
@@ -75,7 +77,7 @@ SplitGraph split_for_gradient(const Graph& graph, const std::vector<bool>& wante
   mark(split.backward.outputs, is_needed);
   for (size_t index = joint.nodes.size(); index-- > 0;) {
     const Node& node = joint.nodes[index];
-    if (index < traced.forward_nodes && !is_recomputed(node)) {
+    if (index < traced.forward_nodes && !is_recomputed(node, recomputes)) {
       std::copy_if(node.outputs.begin(), node.outputs.end(), std::back_inserter(saved), needed);
     } else if (std::any_of(node.outputs.begin(), node.outputs.end(), needed)) {
       mark(node.inputs, is_needed);

@@ -14,7 +14,9 @@ struct SplitGraph {
 
 /// `wanted` is per input and `seeded` per output: the others get no gradient and give no cotangent.
 /// `forward` is from an earlier split with more outputs seeded, whose saved values serve again.
+/// Without `recomputes`, element-wise results are handed over too, as eager code saves them.
 SplitGraph split_for_gradient(const Graph& graph, const std::vector<bool>& wanted,
-                              const std::vector<bool>& seeded, const Graph* forward = nullptr);
+                              const std::vector<bool>& seeded, const Graph* forward = nullptr,
+                              bool recomputes = true);
 
 }  // namespace opdock

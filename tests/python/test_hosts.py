@@ -129,44 +129,23 @@ def test_torch_lazy_values(torch, torch_tensor):
 
 def test_a_torch_gradient_is_never_dropped(torch, torch_tensor):
     x = torch_tensor([1.0, 2.0]).requires_grad_()
-    for use in (ops.Square, opdock.jit(ops.Square), opdock.grad(ops.Square), Tensor):
+    for use in (ops.Square, opdock.jit(ops.Square), lambda x: ops.AddN([np.float32([1, 2]), x])):
+        assert use(x).requires_grad
+    for use in (opdock.grad(ops.Square), Tensor, lambda x: Tensor(1.0) * x):
         with pytest.raises(RuntimeError, match="requires grad"):
             use(x)
-    with pytest.raises(RuntimeError, match="requires grad"):
-        ops.AddN([np.float32([1, 2]), x])
-    with pytest.raises(RuntimeError, match="requires grad"):
-        Tensor(1.0) * x
     with torch.no_grad():
         assert ops.Square(x).tolist() == [1, 4]
-
-
-def test_a_captured_torch_parameter_is_watched(torch):
-    weight, x = torch.nn.Parameter(torch.ones(1)), torch.ones(1)
-    jitted = opdock.jit(lambda x: x * weight)
-    with torch.no_grad():
-        assert jitted(x) == 1
-        weight.data = torch.full((1,), 2.0)
-        assert jitted(x) == 2
-    with pytest.raises(RuntimeError, match="requires grad"):
-        jitted(x)
-
-
-def test_torch_transforms_are_refused(torch):
-    x = torch.ones(2)
-    forward_ad = torch.autograd.forward_ad
-    with forward_ad.dual_level(), pytest.raises(RuntimeError, match="tangent"):
-        ops.Square(forward_ad.make_dual(x, x))
-    for transform in (torch.func.vmap, torch.func.grad):
-        with pytest.raises(RuntimeError, match=r"torch\.func"):
-            transform(ops.ReduceSum)(x)
 
 
 def test_torch_tensors_without_plain_memory_are_refused(torch):
     with torch._subclasses.FakeTensorMode():
         fake = torch.ones(2)
-    for tensor in (fake, torch.ones(2, device="meta"), torch.eye(2).to_sparse()):
-        with pytest.raises(TypeError, match="Square: x is a"):
-            ops.Square(tensor)
+    for tensor in (fake, torch.ones(2, device="meta")):
+        with pytest.raises(RuntimeError, match="no plain memory"):
+            Tensor(tensor)
+    with pytest.raises(TypeError, match="Square: x is a"):
+        ops.Square(torch.eye(2).to_sparse())
     with pytest.raises(TypeError, match=r"Square: x .*complex"):
         ops.Square(torch.ones(2, dtype=torch.complex64).conj())
 

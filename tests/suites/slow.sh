@@ -23,6 +23,16 @@ want_onnxruntime_headers() {
   fi
 }
 
+# A second release for the same build, in a folder that goes first on the import path.
+need_newer_torch() {
+  : "${OPDOCK_NEWER_TORCH:=$root/.deps/newer-torch}"
+  if ! PYTHONPATH=$OPDOCK_NEWER_TORCH has_requirements "$python" pinned requirements/newer_torch.txt; then
+    say "installing requirements/newer_torch.txt into $OPDOCK_NEWER_TORCH"
+    "$python" -m pip install --quiet --disable-pip-version-check --upgrade \
+      --target "$OPDOCK_NEWER_TORCH" --requirement requirements/newer_torch.txt
+  fi
+}
+
 suite_hosts() {
   start_tests test hosts
   need_environment mindspore OPDOCK_MINDSPORE_PYTHON
@@ -30,6 +40,9 @@ suite_hosts() {
   run_pytest tests/hosts --ignore tests/hosts/test_mindspore.py
   python=$OPDOCK_MINDSPORE_PYTHON run_pytest tests/hosts/test_mindspore.py \
     --junitxml="$reports/mindspore.xml"
+  need_newer_torch
+  PYTHONPATH=$OPDOCK_NEWER_TORCH run_pytest tests/hosts/test_torch*.py \
+    --junitxml="$reports/newer_torch.xml"
   finish_tests
 }
 
