@@ -71,7 +71,8 @@ void UnitWriter::add_kernel(const OpSchema& op, const KernelSchema& kernel, cons
   if (is_gpu_text) gpu_headers_.insert("opdock/detail/element.hpp");
   if (std::ranges::count(op.attrs, AttrType::string, &AttrSchema::type) > 0) {
     host_headers_.insert("string_view");
-    if (is_gpu_text) gpu_headers_.insert("string_view");
+    // The GPU reads the whole source, with the functions that only the CPU runs.
+    gpu_headers_.insert("string_view");
   }
 
   std::set<std::string> host_aliases, gpu_aliases, state_aliases;

@@ -206,6 +206,22 @@ def test_what_the_gpu_cannot_compile_fails_the_build(project, need, line, cause)
     project.build()
 
 
+def test_a_string_attribute_of_a_cpu_function_needs_no_include_beside_gpu_functions(project):
+    project.write(
+        "both.hpp",
+        """
+        template <class T> T f(T x) { return x; }
+        template <class T> T g(T x, std::string_view sign) { return sign == "-" ? -x : x; }
+        """,
+    )
+    project.schema(
+        project.elementwise("F", "f", ("cpu", "cuda")),
+        project.elementwise("G", "g", attrs=[{"name": "sign", "type": "string"}]),
+    )
+    project.build()
+    assert project.run("G", "[1,2]", "--attr", "sign=-") == [[-1, -2]]
+
+
 def test_a_build_without_nvrtc_warns(project):
     project.write_scaled_product()
     assert "could not check" in project.build(OPDOCK_NVRTC=str(project.folder / "absent.so"))
