@@ -13,11 +13,17 @@
 namespace opdock::python {
 namespace {
 
+/// A float argument of jit as its value, and anything else as it is.
+nb::object with_known_float(nb::handle value) {
+  const auto known = is_tensor(value) ? Recording::read_float(unwrap_tensor(value)) : std::nullopt;
+  return known ? nb::float_(*known) : nb::borrow(value);
+}
+
 AttrValue list_value(nb::handle sequence, const Label& label) {
   std::vector<int64_t> integers;
   std::vector<double> reals;
   for (const nb::handle item : items_of(sequence)) {
-    const nb::object number = plain_number(item);
+    const nb::object number = plain_number(with_known_float(item));
     if (PyFloat_Check(number.ptr())) {
       reals.push_back(PyFloat_AS_DOUBLE(number.ptr()));
     } else if (PyLong_Check(number.ptr()) && !PyBool_Check(number.ptr())) {
@@ -73,10 +79,11 @@ NamedAttr convert(const OpSchema& op, const Keyword& keyword) {
   if (attr == op.attrs.end()) return {name, AttrValue()};  // the runtime refuses it by name
   const Label label = {op.name, name};
   if (attr->type == AttrType::dtype) return {name, AttrValue(require_dtype(keyword.value, label))};
-  if (is_tensor(keyword.value) && unwrap_tensor(keyword.value).is_traced()) {
-    return {name, unwrap_tensor(keyword.value)};
-  }
-  return {name, plain_value(keyword.value, label)};
+  const bool is_run_time = attr->type == AttrType::float_ && !attr->read_by_shapes;
+  const nb::object value =
+      is_run_time ? nb::borrow(keyword.value) : with_known_float(keyword.value);
+  if (is_tensor(value) && unwrap_tensor(value).is_traced()) return {name, unwrap_tensor(value)};
+  return {name, plain_value(value, label)};
 }
 
 }  // namespace

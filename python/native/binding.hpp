@@ -135,6 +135,9 @@ nb::object dtype_object(DType dtype);
 /// Takes opdock's, NumPy's and torch's dtypes, and their names.
 std::optional<DType> find_dtype_of(nb::handle value);
 
+/// Whether a trace failed because it needed a size that a kernel decides.
+bool is_undecided_size(const std::exception& error);
+
 void add_errors(nb::module_& module);
 
 }  // namespace opdock::python

@@ -4,12 +4,14 @@
 #include <cstring>
 
 #include "binding.hpp"
+#include "runtime/checked_call.hpp"
 
 namespace opdock::python {
 namespace {
 
 PyObject* load_error = nullptr;
 PyObject* unknown_op_error = nullptr;
+PyObject* undecided_size_error = nullptr;
 
 PyObject* class_of(ErrorKind kind) {
   switch (kind) {
@@ -44,6 +46,8 @@ void raise_current_exception() noexcept {
     throw;
   } catch (nb::python_error& error) {
     error.restore();
+  } catch (const UndecidedSize& error) {
+    set_error(undecided_size_error, error.what());
   } catch (const Error& error) {
     set_error(class_of(error.kind()), error.what());
   } catch (const std::bad_alloc&) {
@@ -55,7 +59,15 @@ void raise_current_exception() noexcept {
   }
 }
 
+bool is_undecided_size(const std::exception& error) {
+  const auto* raised = dynamic_cast<const nb::python_error*>(&error);
+  return raised ? raised->matches(undecided_size_error)
+                : dynamic_cast<const UndecidedSize*>(&error) != nullptr;
+}
+
 void add_errors(nb::module_& module) {
+  undecided_size_error = add_error(module, "UndecidedSizeError", PyExc_ValueError,
+                                   "A trace needs a size that a kernel has yet to decide.");
   load_error = add_error(module, "LoadError", PyExc_RuntimeError, "A plugin cannot be loaded.");
   unknown_op_error =
       add_error(module, "UnknownOpError",

@@ -56,7 +56,10 @@ Tensor Exchange::take_other(nb::handle value, const Label& label) {
 Tensor Exchange::take_numpy(nb::handle value, const Host& host, const Label& label) {
   const bool is_array = host.kind == Host::Kind::numpy;
   if (is_array) {
-    if (Tensor borrowed = borrow_numpy(value, label)) return borrowed;
+    if (Tensor borrowed = borrow_numpy(value, label)) {
+      Recording::note_borrowed(value, borrowed);
+      return borrowed;
+    }
     Recording::forbid_reuse();
   }
   nb::object copy = plain_numpy_copy(value);

@@ -18,6 +18,7 @@ struct JittedObject {
   TraceStore* traces;
   bool fuse;
   bool trace_floats;
+  bool runs_untraced;  // since it uses a size that a kernel decides
 };
 
 JittedObject& jitted_of(PyObject* self) { return *reinterpret_cast<JittedObject*>(self); }
@@ -26,10 +27,14 @@ Tree::Numbers numbers_of(const JittedObject& jitted) {
   return jitted.trace_floats ? Tree::Numbers::floats_are_leaves : Tree::Numbers::constants;
 }
 
-nb::object run(PyObject* self, const Arguments& arguments) {
-  const JittedObject& jitted = jitted_of(self);
-  FlatCall call(arguments, numbers_of(jitted), Exchange::Purpose::call);
-  if (call.exchange.needs_bridge()) return call.exchange.call_bridge(self, arguments);
+nb::object give_results(FlatCall& call, const Tree& results, std::span<Tensor> outputs) {
+  call.inputs.clear();
+  call.exchange.finish();
+  return std::move(results.build(
+      [&](size_t index) { return call.exchange.give(std::move(outputs[index])); })[0]);
+}
+
+nb::object run_traced(const JittedObject& jitted, FlatCall& call) {
   const std::shared_ptr<TracedFunction> traced =
       jitted.traces->find_or_trace(jitted.function, call, jitted.fuse);
   const TraceNotes& notes = notes_of(*traced);
@@ -38,10 +43,25 @@ nb::object run(PyObject* self, const Arguments& arguments) {
   run_unlocked_if(notes.findings.is_long, [&] {
     traced->run_into(span_of(call.inputs), {outputs.data(), outputs.size()});
   });
-  call.inputs.clear();
-  call.exchange.finish();
-  return std::move(notes.results.build(
-      [&](size_t index) { return call.exchange.give(std::move(outputs[index])); })[0]);
+  return give_results(call, notes.results, {outputs.data(), outputs.size()});
+}
+
+nb::object run(PyObject* self, const Arguments& arguments) {
+  JittedObject& jitted = jitted_of(self);
+  FlatCall call(arguments, numbers_of(jitted), Exchange::Purpose::call);
+  if (call.exchange.needs_bridge()) return call.exchange.call_bridge(self, arguments);
+  if (!jitted.runs_untraced) {
+    try {
+      return run_traced(jitted, call);
+    } catch (const std::exception& error) {
+      // Tracing and planning run no kernel, so nothing runs twice.
+      if (!is_undecided_size(error)) throw;
+      jitted.runs_untraced = true;
+    }
+  }
+  Tree results;
+  Tensors outputs = call_flat(jitted.function, call, span_of(call.inputs), results);
+  return give_results(call, results, outputs);
 }
 
 PyObject* call(PyObject* self, PyObject* const* values, size_t count, PyObject* keywords) {
@@ -72,6 +92,7 @@ PyObject* explain(PyObject* self, PyObject* const* values, Py_ssize_t count, PyO
 PyObject* clear_cache(PyObject* self, PyObject*) {
   return guarded([&] {
     jitted_of(self).traces->clear();
+    jitted_of(self).runs_untraced = false;
     return nb::none();
   });
 }

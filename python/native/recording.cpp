@@ -1,7 +1,12 @@
 #include "recording.hpp"
 
+#include <bit>
+#include <map>
 #include <set>
 
+#include "numpy.hpp"
+#include "runtime/checked_call.hpp"
+#include "runtime/layout.hpp"
 #include "tensor_object.hpp"
 
 namespace opdock::python {
@@ -48,7 +53,52 @@ Recording::Findings Recording::finish() {
            !seen.emplace(guard.kind, guard.subject.ptr(), guard.key.ptr(), guard.tensor.body())
                 .second;
   });
+  if (wrote_local_array()) findings_.reusable = false;
   return std::move(findings_);
+}
+
+// An array that nothing but the graph holds was made by the function, so each call needs a new one.
+bool Recording::wrote_local_array() const {
+  std::map<PyObject*, Py_ssize_t> holders;
+  for (const auto& [array, tensor] : borrowed_) {
+    // A view that only the graph holds counts as a holder of the array behind it.
+    if (++holders[array.ptr()] == Py_REFCNT(array.ptr()) && !owner_of_numpy(array).is(array)) {
+      ++holders[owner_of_numpy(array).ptr()];
+    }
+  }
+  return std::ranges::any_of(borrowed_, [&](const auto& each) {
+    PyObject* owner = owner_of_numpy(each.first).ptr();
+    return each.second.body()->storage_owner->storage.version != 0 &&
+           holders[owner] == Py_REFCNT(owner);
+  });
+}
+
+void Recording::note_borrowed(nb::handle array, const Tensor& tensor) {
+  if (innermost) innermost->borrowed_.emplace_back(array, tensor);
+}
+
+void Recording::set_arguments(std::span<const Tensor> tracers, std::span<const Tensor> values) {
+  tracers_ = tracers;
+  values_ = values;
+}
+
+std::optional<double> Recording::read_float(const Tensor& scalar) {
+  if (!scalar.is_scalar() || scalar.dtype() != DType::float64) return std::nullopt;
+  if (!scalar.is_traced()) return *static_cast<const double*>(scalar.data());
+  for (Recording* recording = innermost; recording; recording = recording->outer_) {
+    for (size_t argument = 0; argument < recording->values_.size(); ++argument) {
+      if (recording->tracers_[argument].body() != scalar.body()) continue;
+      const std::optional<double> value = read_float(recording->values_[argument]);
+      if (value) recording->findings_.pins.push_back({argument, *value});
+      return value;
+    }
+  }
+  return std::nullopt;
+}
+
+bool Recording::Pin::holds(std::span<const Tensor> arguments) const {
+  const auto now = argument < arguments.size() ? read_float(arguments[argument]) : std::nullopt;
+  return now && std::bit_cast<uint64_t>(*now) == std::bit_cast<uint64_t>(value);
 }
 
 bool Recording::is_active() { return innermost != nullptr; }
@@ -105,6 +155,10 @@ void Recording::forbid_reuse() {
 }
 
 Dims Recording::read_shape(const Tensor& tensor) {
+  if (tensor.is_traced() && is_dynamic(tensor.shape())) {
+    throw UndecidedSize(ErrorKind::value,
+                        "a size of this traced value is decided by the kernel that makes it");
+  }
   if (innermost && tensor.is_traced()) innermost->findings_.reads_shapes = true;
   return tensor.shape();
 }

@@ -30,8 +30,17 @@ struct Guard {
 /// Gathers guards on this thread while it lives. The static functions do nothing outside of one.
 class Recording {
  public:
+  /// A float argument whose value went into the graph.
+  struct Pin {
+    size_t argument;
+    double value;
+
+    bool holds(std::span<const Tensor> arguments) const;
+  };
+
   struct Findings {
     std::vector<Guard> guards;
+    std::vector<Pin> pins;  // of this trace's own arguments, so never adopted
     bool reusable = true;
     bool is_long = false;
     bool reads_shapes = false;  // so the graph may not serve other sizes
@@ -46,6 +55,15 @@ class Recording {
   Findings finish();
 
   static bool is_active();
+
+  /// Says which of the caller's `values` each traced argument stands for.
+  void set_arguments(std::span<const Tensor> tracers, std::span<const Tensor> values);
+
+  /// The value of a float, or of a traced argument that stands for one, which is then pinned.
+  static std::optional<double> read_float(const Tensor& scalar);
+
+  /// Notes that `tensor` borrows the memory of the NumPy `array`.
+  static void note_borrowed(nb::handle array, const Tensor& tensor);
 
   /// Guards what these functions and objects can reach by name.
   static void watch(nb::handle roots);
@@ -74,7 +92,11 @@ class Recording {
   static Dims read_shape(const Tensor& tensor);
 
  private:
+  bool wrote_local_array() const;
+
   Findings findings_;
+  std::span<const Tensor> tracers_, values_;
+  std::vector<std::pair<nb::handle, Tensor>> borrowed_;  // each tensor holds its array once
   Recording* outer_;
 };
 

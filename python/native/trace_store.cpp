@@ -32,9 +32,11 @@ std::shared_ptr<TracedFunction> trace(nb::handle function, const FlatCall& call,
 
   auto traced = std::make_shared<TracedFunction>(
       [&](std::span<const Tensor> inputs) {
-        return flatten_result(call_with(function, call, inputs), notes->results, "jit");
+        recording.set_arguments(inputs, call.values());
+        return call_flat(function, call, inputs, notes->results);
       },
       span_of(call.inputs), fuse);
+  recording.set_arguments({}, {});
   check_constant_results(notes->results);
   notes->findings = recording.finish();
   traced->annotation = std::move(notes);
@@ -43,10 +45,17 @@ std::shared_ptr<TracedFunction> trace(nb::handle function, const FlatCall& call,
 
 bool is_current(const TraceNotes& notes, const FlatCall& call) {
   return notes.arguments.has_constants_of(call.tree) &&
-         std::ranges::all_of(notes.findings.guards, &Guard::holds);
+         std::ranges::all_of(notes.findings.guards, &Guard::holds) &&
+         std::ranges::all_of(notes.findings.pins,
+                             [&](const Recording::Pin& pin) { return pin.holds(call.values()); });
 }
 
 }  // namespace
+
+Tensors call_flat(nb::handle function, const FlatCall& call, std::span<const Tensor> inputs,
+                  Tree& results) {
+  return flatten_result(call_with(function, call, inputs), results, "jit");
+}
 
 FlatCall::FlatCall(const Arguments& arguments, Tree::Numbers numbers, Exchange::Purpose purpose)
     : positional(arguments.positional), exchange(purpose) {

@@ -12,14 +12,24 @@ struct FlatCall {
 
   /// For a bridge, which fills in the rest.
   explicit FlatCall(size_t positional)
-      : positional(positional), exchange(Exchange::Purpose::call) {}
+      : positional(positional), exchange(Exchange::Purpose::call), has_values(false) {}
+
+  /// The inputs, unless they are only examples of their types.
+  std::span<const Tensor> values() const {
+    return has_values ? span_of(inputs) : std::span<const Tensor>();
+  }
 
   Tree tree;  // the positional arguments, the keyword arguments, then the tuple of their names
   size_t positional;
   Tree::Leaves leaves;
   Exchange exchange;
   SmallVector<Tensor, 6> inputs;
+  bool has_values = true;
 };
+
+/// The leaves of the function's result, where `inputs` stand for those of the call's arguments.
+Tensors call_flat(nb::handle function, const FlatCall& call, std::span<const Tensor> inputs,
+                  Tree& results);
 
 /// The annotation of a TracedFunction.
 struct TraceNotes {

@@ -259,3 +259,55 @@ def test_cycles_through_a_trace_are_collected():
     del owner
     gc.collect()
     assert alive() is None
+
+
+def test_a_float_that_an_attribute_needs_early_is_traced_by_value(forms):
+    capped = jit(lambda x, most, scale: forms.Cap(x, most=most) * scale)
+    nested = jit(lambda x, most, scale: capped(x, most, scale))
+    for function in (capped, nested):
+        for most, scale in [(2.0, 1.0), (2.0, 3.0), (5.0, 3.0), (2.0, 1.0)]:
+            assert_array_equal(function(X, most, scale), np.minimum(X, most) * scale)
+        with pytest.raises(ValueError, match="requires most > 0"):
+            function(X, -1.0, 1.0)
+
+
+def test_only_the_float_that_is_needed_early_traces_again(forms):
+    traces = []
+
+    @jit
+    def shifted(x, steps, scale):
+        traces.append(None)
+        return forms.Shift(x, steps=steps) * scale
+
+    for steps, scale, count in [([1.0, 2.0], 1.0, 1), ([1.0, 2.0], 2.0, 1), ([1.0, 5.0], 2.0, 2)]:
+        assert_array_equal(shifted(X, steps, scale), (X + sum(steps)) * scale)
+        assert len(traces) == count
+
+
+def test_a_function_that_uses_a_size_that_a_kernel_decides_runs_op_by_op(forms):
+    inner = jit(lambda x: forms.Positives(x) * 2)
+    uses = {
+        inner: lambda kept: kept * 2,
+        jit(lambda x: inner(x) + 1): lambda kept: kept * 2 + 1,
+        jit(lambda x: ops.ReduceSum(x * 0) + len(forms.Positives(x))): len,
+        jit(forms.PositiveSum): np.sum,
+    }
+    for function, reference in uses.items():
+        for x in (np.float32([1, -2, 3]), np.float32([-1, -2, 5])):
+            assert_array_equal(function(x), reference(x[x > 0]))
+    with pytest.raises(ValueError, match="decided by the kernel"):
+        inner.explain(X)
+
+
+@pytest.mark.parametrize("part", [lambda array: array, lambda array: array[::2]])
+def test_an_array_made_and_written_inside_starts_afresh_and_a_captured_one_goes_on(forms, part):
+    def count_in(array):
+        forms.Increment(part(array))
+        return ops.Identity(part(array))
+
+    kept = np.zeros(4, np.float32)
+    local, captured = jit(lambda: count_in(np.zeros(4, np.float32))), jit(lambda: count_in(kept))
+    for calls in (1, 2, 3):
+        assert_array_equal(local().numpy(), part(np.ones(4)))
+        assert_array_equal(captured().numpy(), part(np.full(4, calls)))
+    assert captured.cache_size() == 1

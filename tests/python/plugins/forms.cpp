@@ -1,4 +1,5 @@
 // An op for each form of argument and result that the bindings treat in a way of its own.
+#include <algorithm>
 #include <opdock/kernel.hpp>
 
 #include <atomic>
@@ -43,3 +44,10 @@ void meet(Context&, In<float> seconds, Out<bool> met) {
 }
 
 void throw_text(Context&, In<float>, Out<float>) { throw std::runtime_error("caf\xe9 is closed"); }
+
+void positives(opdock::Context&, opdock::In<float> x, opdock::DynOut<float> y) {
+  const auto is_positive = [](float value) { return value > 0; };
+  const float* end = x.data() + x.size();
+  const opdock::Out<float> kept = y.allocate({std::count_if(x.data(), end, is_positive)});
+  std::copy_if(x.data(), end, kept.data(), is_positive);
+}
