@@ -58,7 +58,8 @@ def test_numpy_is_the_only_requirement(installed):
 
 def test_cus_square_runs_on_the_wheels_own_libraries(installed):
     printed = installed.python("""
-        import numpy as np, opdock, opdock.cells
+        import ctypes, numpy as np, opdock, opdock.cells
+        ctypes.CDLL(f"{opdock.install_prefix()}/lib/libopdock_onnxruntime.so").RegisterCustomOps
         x = np.float32([1, 4, 9])
         print(opdock.ops.CusSquare(x), opdock.grad(opdock.jit(opdock.ops.CusSquare))(x))
         print(opdock.ops.ReduceSum(np.ones(1 << 22)))
