@@ -60,7 +60,7 @@ CallRecords::CallRecords(const CallShape& shape, std::span<const OpdockAttr* con
 
 size_t CallRecords::index_of_output(const OpdockTensor* output) {
   const auto inputs_end = shape_.counts.begin() + int64_t(shape_.input_count);
-  const size_t first = std::accumulate(shape_.counts.begin(), inputs_end, size_t{0});
+  const auto first = size_t(std::accumulate(shape_.counts.begin(), inputs_end, int64_t{0}));
   const size_t index =
       (reinterpret_cast<uintptr_t>(output) - reinterpret_cast<uintptr_t>(tensors_.data())) /
       sizeof(OpdockTensor);

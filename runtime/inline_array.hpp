@@ -14,7 +14,7 @@ class InlineArray {
  public:
   explicit InlineArray(size_t size)
       : data_(size <= Capacity ? reinterpret_cast<T*>(local_)
-                               : static_cast<T*>(::operator new(size * sizeof(T)))) {}
+                               : static_cast<T*>(::operator new(size * sizeof(T[1])))) {}
   ~InlineArray() {
     if (data_ != reinterpret_cast<T*>(local_)) ::operator delete(data_);
   }
@@ -27,7 +27,7 @@ class InlineArray {
 
  private:
   T* data_;
-  alignas(T) std::byte local_[Capacity * sizeof(T)];
+  alignas(T) std::byte local_[sizeof(T[Capacity])];
 };
 
 }  // namespace opdock

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "runtime/autograd/tape.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/graph/trace.hpp"
 #include "runtime/layout.hpp"
@@ -87,12 +88,14 @@ void Tensor::check_element_count(size_t count, Dims shape) {
 void* Tensor::traced_data() const { return concrete_value(*this).body()->data; }
 
 Tensor Tensor::peek() const {
-  const Tensor& value = innermost(*this);
-  return concrete_value(value);
+  const Tensor& value = concrete_value(innermost(*this));
+  // A grad knows its parameters by their handles.
+  return active_tape() && !value.is_scalar() ? value.view(value.shape(), value.strides()) : value;
 }
 
 Tensor Tensor::share() const {
   Tensor value = concrete_value(*this);
+  if (const Tape* tape = active_tape(); tape && tape->is_watched(value)) refuse_dropping_gradient();
   if (storage_of(value).saved_by > 0) {
     const TraceSwitch untraced(nullptr);
     value = value.clone();

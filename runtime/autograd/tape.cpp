@@ -50,6 +50,11 @@ int Tape::value_of(const Tensor& given) const {
   return owns(tensor) ? tensor.body()->tracer->value : no_value;
 }
 
+bool Tape::is_watched(const Tensor& tensor) const {
+  const auto* outer = dynamic_cast<const Tape*>(outer_);
+  return tracks(tensor) || (outer && outer->is_watched(tensor));
+}
+
 Tensor Tape::unwrap(const Tensor& given) const {
   if (!given) return {};
   const Tensor& tensor = settled(given);

@@ -45,6 +45,9 @@ class Tape final : public Trace {
   /// Whether a gradient can flow from `tensor` to a watched one.
   bool tracks(const Tensor& tensor) const { return value_of(tensor) != no_value; }
 
+  /// Whether it can through this tape or one around it.
+  bool is_watched(const Tensor& tensor) const;
+
   void invoke(const Invocation& invocation, std::span<Tensor> outputs) override;
   bool is_abstract() const override { return outer_ && outer_->is_abstract(); }
 

@@ -53,6 +53,10 @@ const Tensor& concrete_value(const Tensor& tensor) {
          "with Select, pass the condition as an int or bool argument, or return the value from the "
          "jitted function");
   }
+  refuse_dropping_gradient();
+}
+
+void refuse_dropping_gradient() {
   fail(ErrorKind::runtime,
        "using the memory of a tensor that is being differentiated, or using it on another thread, "
        "would drop its gradient; keep to opdock's ops, or call stop_gradient first");

@@ -63,4 +63,6 @@ const Tensor& innermost(const Tensor& tensor);
 /// The tensor with memory that `tensor` stands for. Throws while it is being traced.
 const Tensor& concrete_value(const Tensor& tensor);
 
+[[noreturn]] void refuse_dropping_gradient();
+
 }  // namespace opdock

@@ -156,6 +156,15 @@ TEST(Autograd, ParametersCountByIdentity) {
   }
 }
 
+TEST(Autograd, AParameterCanBeLookedAtButNotExported) {
+  const Tensor weight = floats({3});
+  const auto while_watched = [&](const std::function<Tensor()>& work) {
+    return Pullback([&](Inputs) { return Tensors{work()}; }, {}, {&weight, 1})()[0];
+  };
+  EXPECT_ERROR(while_watched([&] { return weight.share(); }), "runtime: .*would drop its gradient");
+  EXPECT_EQ(values(while_watched([&] { return weight * weight.peek().share(); })), Floats{3});
+}
+
 TEST(Autograd, ACallersOwnGradient) {
   const Function straight_through = [](Inputs inputs) {
     return with_gradient(
