@@ -253,11 +253,12 @@ class Registry {
 /// Never destroyed: threads and static destructors may still call ops at exit.
 Registry& registry = *new Registry;
 
-/// Registered as the library loads, so a fork takes this lock after those of the layers above. The
-/// child's thread is not the lock's owner, and so cannot unlock it.
-[[maybe_unused]] const int fork_handlers =
-    pthread_atfork([] { registry.mutex.lock(); }, [] { registry.mutex.unlock(); },
-                   [] { std::construct_at(&registry.mutex); });
+/// Registered before the library's others, so a fork takes this lock after those of the layers
+/// above. The child's thread is not the lock's owner, and so cannot unlock it.
+[[gnu::constructor(101)]] void register_fork_handlers() {
+  pthread_atfork([] { registry.mutex.lock(); }, [] { registry.mutex.unlock(); },
+                 [] { std::construct_at(&registry.mutex); });
+}
 
 }  // namespace
 

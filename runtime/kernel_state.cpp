@@ -16,11 +16,8 @@ struct IdleStates {
   std::vector<KernelState::Entry> entries;  // the most recently used last
 };
 
-IdleStates& idle_states() {
-  // Never destroyed: at exit the devices may be gone before the states that use them.
-  static auto* states = new IdleStates;
-  return *states;
-}
+// Never destroyed: at exit the devices may be gone before the states that use them.
+IdleStates& idle = *new IdleStates;
 
 void destroy(const KernelState::Entry& entry) noexcept {
   if (!entry.destroy) return;
@@ -48,7 +45,6 @@ KernelState::KernelState(const OpdockKernel& kernel, const KernelSchema& schema,
     }
   }
   {
-    IdleStates& idle = idle_states();
     const std::lock_guard lock(idle.mutex);
     const auto found = std::find_if(idle.entries.rbegin(), idle.entries.rend(),
                                     [&](const Entry& entry) { return entry.key == key.words; });
@@ -67,7 +63,6 @@ KernelState::KernelState(const OpdockKernel& kernel, const KernelSchema& schema,
 KernelState::~KernelState() {
   Entry evicted;
   {
-    IdleStates& idle = idle_states();
     const std::lock_guard lock(idle.mutex);
     if (idle.entries.size() >= max_idle_states) {
       evicted = std::move(idle.entries.front());

@@ -24,6 +24,12 @@ void clean_up(void* /*unused*/) {
   state = {};
 }
 
+const pthread_key_t cleanup_key = [] {
+  pthread_key_t created{};
+  pthread_key_create(&created, clean_up);
+  return created;
+}();
+
 }  // namespace
 
 constinit thread_local ThreadState thread_state;
@@ -32,12 +38,7 @@ constinit thread_local ThreadState thread_state;
 // for the main thread, whose devices may be gone by then.
 void arrange_thread_cleanup() {
   if (std::exchange(thread_state.cleans_up, true)) return;
-  static const pthread_key_t key = [] {
-    pthread_key_t created{};
-    pthread_key_create(&created, clean_up);
-    return created;
-  }();
-  pthread_setspecific(key, &thread_state);
+  pthread_setspecific(cleanup_key, &thread_state);
   thread_state.spare_room = spare_body_limit;
 }
 

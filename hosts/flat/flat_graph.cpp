@@ -54,15 +54,16 @@ std::vector<int> output_arguments(const Graph& graph, const Node& node) {
   return arguments_of(output_counts(*node.op, check_node(graph, node, stand_ins).inputs));
 }
 
+struct Incarnations {
+  ForkSafeMutex mutex;
+  std::map<std::string, std::vector<const Op*>> ops;
+};
+Incarnations& incarnations = *new Incarnations;
+
 /// Tells apart the ops that have had one name in this process, as before and after a reload.
 size_t incarnation_of(const Op& op) {
-  struct Known {
-    ForkSafeMutex mutex;
-    std::map<std::string, std::vector<const Op*>> ops;
-  };
-  static auto* known = new Known;
-  const std::lock_guard lock(known->mutex);
-  std::vector<const Op*>& ops = known->ops[op.qualified_name];
+  const std::lock_guard lock(incarnations.mutex);
+  std::vector<const Op*>& ops = incarnations.ops[op.qualified_name];
   const size_t position = std::ranges::find(ops, &op) - ops.begin();
   if (position == ops.size()) ops.push_back(&op);
   return position;

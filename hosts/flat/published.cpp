@@ -19,16 +19,13 @@ struct Table {
   std::unordered_map<int64_t, std::list<Version>> graphs;
 };
 
-Table& table() {
-  static auto* table = new Table;
-  return *table;
-}
+Table& table = *new Table;
 
 const CompiledGraph& add(int64_t key, const Graph& graph) {
   auto compiled = std::make_unique<CompiledGraph>(graph, true);
   const Device device = graph.inputs.empty() ? Device{} : graph.values[graph.inputs[0]].type.device;
-  const std::lock_guard lock(table().mutex);
-  return *table().graphs[key].emplace_back(Version{device, std::move(compiled)}).compiled;
+  const std::lock_guard lock(table.mutex);
+  return *table.graphs[key].emplace_back(Version{device, std::move(compiled)}).compiled;
 }
 
 }  // namespace
@@ -47,9 +44,9 @@ void publish(int64_t key, const Graph& graph) { add(key, graph); }
 const CompiledGraph& published(int64_t key, Device device) {
   const Graph* graph = nullptr;
   {
-    const std::lock_guard lock(table().mutex);
-    const auto found = table().graphs.find(key);
-    if (found == table().graphs.end()) {
+    const std::lock_guard lock(table.mutex);
+    const auto found = table.graphs.find(key);
+    if (found == table.graphs.end()) {
       fail(ErrorKind::lookup,
            "this program calls an opdock function that this process has not seen; call or trace "
            "that function once, on the same shapes, before running a saved program");

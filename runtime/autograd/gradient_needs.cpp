@@ -43,14 +43,15 @@ GradientNeeds find_needs(const OpSchema& op) {
   return needs;
 }
 
+struct Known {
+  ForkSafeMutex mutex;
+  std::unordered_map<const Op*, GradientNeeds> needs;
+};
+Known* const known = new Known;
+
 }  // namespace
 
 const GradientNeeds& gradient_needs(const Op& op) {
-  struct Known {
-    ForkSafeMutex mutex;
-    std::unordered_map<const Op*, GradientNeeds> needs;
-  };
-  static auto* known = new Known;
   const std::lock_guard lock(known->mutex);
   const auto found = known->needs.find(&op);
   if (found != known->needs.end()) return found->second;

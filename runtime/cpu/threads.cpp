@@ -43,12 +43,13 @@ constinit std::atomic<bool> is_forked_child = false;
 [[maybe_unused]] const int fork_handler =
     pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
 
+// Never destroyed, since another thread may be inside.
+ForkSafeMutex& arenas_mutex = *new ForkSafeMutex;
+std::map<int, tbb::task_arena>& arenas = *new std::map<int, tbb::task_arena>;
+
 tbb::task_arena& arena_for(int threads) {
-  // Never destroyed, since another thread may be inside.
-  static auto* mutex = new ForkSafeMutex;
-  static auto* arenas = new std::map<int, tbb::task_arena>;
-  const std::lock_guard lock(*mutex);
-  tbb::task_arena& arena = arenas->try_emplace(threads, threads).first->second;
+  const std::lock_guard lock(arenas_mutex);
+  tbb::task_arena& arena = arenas.try_emplace(threads, threads).first->second;
   arena.initialize();
   return arena;
 }

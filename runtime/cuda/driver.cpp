@@ -13,7 +13,10 @@ constexpr int oldest_version = 12000;
 constexpr const char* fork_advice =
     "start the child with 'spawn' or exec, or fork before the first use of cuda";
 
-constinit std::atomic<bool> lost_to_fork = false;
+// Starting takes seconds, and a fork in that time loses the driver too.
+constinit std::atomic<bool> has_begun_to_start = false, lost_to_fork = false;
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { lost_to_fork = has_begun_to_start.load(); });
 
 nvrtc::VendorLibrary open_library() {
   try {
@@ -35,8 +38,16 @@ void Driver::refuse_after_fork() {
 const Driver& Driver::get() {
   refuse_after_fork();
   // Tensors are released during exit too.
-  static const Driver& driver = *new Driver;
-  return driver;
+  static const Driver* const driver = [] {
+    has_begun_to_start = true;
+    try {
+      return new Driver;
+    } catch (...) {
+      has_begun_to_start = false;
+      throw;
+    }
+  }();
+  return *driver;
 }
 
 bool Driver::is_lost_to_fork() noexcept { return lost_to_fork.load(std::memory_order_relaxed); }
@@ -64,7 +75,6 @@ Driver::Driver() : library(open_library()) {
          fork_advice);
   }
   check(started, "to start");
-  pthread_atfork(nullptr, nullptr, [] { lost_to_fork = true; });
 }
 
 std::string Driver::version_text() const {

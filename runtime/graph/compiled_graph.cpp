@@ -15,19 +15,16 @@ namespace {
 constexpr size_t max_programs = 16;
 
 /// Guards the look-ups of every compiled graph. Nothing is compiled, run or destroyed under it.
-ForkSafeMutex& lookup_mutex() {
-  static auto* mutex = new ForkSafeMutex;
-  return *mutex;
-}
+ForkSafeMutex& lookup_mutex = *new ForkSafeMutex;
 
 template <class Key, class Value, class Make>
 Value find_or_make(std::map<Key, Value>& known, const Key& key, Make make) {
   {
-    const std::lock_guard lock(lookup_mutex());
+    const std::lock_guard lock(lookup_mutex);
     if (const auto found = known.find(key); found != known.end()) return found->second;
   }
   const Value made = make();
-  const std::lock_guard lock(lookup_mutex());
+  const std::lock_guard lock(lookup_mutex);
   return known.try_emplace(key, made).first->second;
 }
 
@@ -118,7 +115,7 @@ PrimitiveGraph CompiledGraph::lower(std::span<const Tensor> inputs,
 std::shared_ptr<const Program> CompiledGraph::program_for(std::span<const Tensor> inputs,
                                                           std::span<const Tensor> outputs) const {
   {
-    const std::lock_guard lock(lookup_mutex());
+    const std::lock_guard lock(lookup_mutex);
     for (const auto& [signature, program] : programs_) {
       SignatureMatcher matcher{signature.data()};
       if (feed_layouts(matcher, inputs) && feed_layouts(matcher, outputs)) return program;
@@ -129,7 +126,7 @@ std::shared_ptr<const Program> CompiledGraph::program_for(std::span<const Tensor
   feed_layouts(writer, outputs);
   auto program = std::make_shared<const Program>(lower(inputs, outputs), "jit", fuse_);
   std::shared_ptr<const Program> evicted;
-  const std::lock_guard lock(lookup_mutex());
+  const std::lock_guard lock(lookup_mutex);
   if (programs_.size() == max_programs) {
     evicted = std::move(programs_.back().second);
     programs_.pop_back();

@@ -33,10 +33,7 @@ bool have_same_inputs(const Graph& a, const Graph& b) {
 }
 
 /// Guards every trace cache. Nothing is traced or destroyed under it.
-ForkSafeMutex& cache_mutex() {
-  static auto* mutex = new ForkSafeMutex;
-  return *mutex;
-}
+ForkSafeMutex& cache_mutex = *new ForkSafeMutex;
 
 }  // namespace
 
@@ -90,7 +87,7 @@ TraceCache::~TraceCache() = default;
 std::shared_ptr<TracedFunction> TraceCache::find(std::span<const Tensor> inputs,
                                                  std::string_view key) {
   const uint64_t generation = registry_generation();
-  const std::lock_guard lock(cache_mutex());
+  const std::lock_guard lock(cache_mutex);
   State::Entries& entries = state_->entries;
   const auto found = std::find_if(entries.begin(), entries.end(), [&](const auto& entry) {
     const TracedFunction::State& traced = *entry.second->state_;
@@ -110,7 +107,7 @@ void TraceCache::insert(std::shared_ptr<TracedFunction> traced, std::string_view
   }
   const uint64_t generation = registry_generation();
   State::Entries dropped;
-  const std::lock_guard lock(cache_mutex());
+  const std::lock_guard lock(cache_mutex);
   State::Entries& entries = state_->entries;
   size_t kept = 1;
   for (auto next = entries.begin(); next != entries.end();) {
@@ -127,7 +124,7 @@ void TraceCache::insert(std::shared_ptr<TracedFunction> traced, std::string_view
 }
 
 size_t TraceCache::size() const {
-  const std::lock_guard lock(cache_mutex());
+  const std::lock_guard lock(cache_mutex);
   return state_->entries.size();
 }
 
