@@ -113,7 +113,7 @@ void run_ranges(int64_t count, LoopPace& pace, const RangeBody& body) {
   // cannot leave it half done.
   tbb::task_group_context context(tbb::task_group_context::isolated,
                                   tbb::task_group_context::fp_settings);
-  arena->execute([&] {
+  const auto run_parts = [&] {
     if (expected < worth_balancing_nanoseconds) {
       tbb::parallel_for(tbb::blocked_range<int64_t>(0, count), run_part, tbb::static_partitioner(),
                         context);
@@ -122,7 +122,10 @@ void run_ranges(int64_t count, LoopPace& pace, const RangeBody& body) {
       tbb::parallel_for(tbb::blocked_range<int64_t>(0, count, grain), run_part,
                         tbb::simple_partitioner(), context);
     }
-  });
+  };
+  // Without isolation, a thread that waits for this loop takes parts of others, and so enters a
+  // kernel while it holds that kernel's locks and thread_local buffers.
+  arena->execute([&] { tbb::this_task_arena::isolate(run_parts); });
 }
 
 }  // namespace cpu
