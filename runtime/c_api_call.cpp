@@ -2,6 +2,7 @@
 #include <opdock/autograd.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "runtime/c_api_handles.hpp"
@@ -15,11 +16,27 @@ namespace {
 
 const Attrs defaults;
 
+/// A program from later headers may pass a longer struct, as long as it asks for nothing new.
+[[gnu::cold]] void refuse_later_fields(const OpdockInvocation& invocation) {
+  constexpr uint64_t longest = 4096;
+  const auto* bytes = reinterpret_cast<const char*>(&invocation);
+  if (invocation.struct_size <= longest &&
+      std::all_of(bytes + sizeof invocation, bytes + invocation.struct_size,
+                  std::logical_not<>())) {
+    return;
+  }
+  fail(ErrorKind::value,
+       "an OpdockInvocation has struct_size {} and sets a field of a later version; this opdock "
+       "({}) knows its first {} bytes",
+       invocation.struct_size, OPDOCK_VERSION, sizeof invocation);
+}
+
 const OpdockInvocation& checked(const OpdockInvocation* invocation) {
   if (!OPDOCK_HAS_FIELD(OpdockInvocation, required(invocation, "invocation"), list_sizes)) {
     fail(ErrorKind::value, "an OpdockInvocation has struct_size {}, expected {}",
          invocation->struct_size, sizeof(OpdockInvocation));
   }
+  if (invocation->struct_size > sizeof *invocation) refuse_later_fields(*invocation);
   return *invocation;
 }
 
