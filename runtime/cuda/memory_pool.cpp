@@ -151,8 +151,10 @@ void MemoryPool::empty_cache() {
   const RelaxedCapture relaxed(driver_);
   small_blocks_.empty();
   free_postponed();
-  // The pool gives back only what the host has seen to be free.
-  driver_.check(driver_.synchronize_context(), "to wait for the card");
+  // The pool gives back only what the host has seen to be free, but a wait would spoil a capture.
+  if (!card_.capture_of(current_stream(card_.info.device)).is_active) {
+    driver_.check(driver_.synchronize_context(), "to wait for the card");
+  }
   driver_.check(driver_.trim_pool(pool_, 0), "to trim the memory pool");
 }
 

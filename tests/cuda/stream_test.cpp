@@ -1,4 +1,5 @@
 // Streams, contexts, memory and CUDA graphs, used as a host framework uses them.
+#include <opdock/c_api.h>
 #include <opdock/dlpack.hpp>
 
 #include <thread>
@@ -58,6 +59,28 @@ TEST_F(Streams, WorkRunsOnTheCallersStream) {
   EXPECT_THAT(square(x), holds({1, 4, 9}));
 }
 
+TEST_F(Streams, WorkRunsOnAStreamThatTheCApiPushed) {
+  const HostContext host;
+  CUstream stream = host.new_stream();
+  ASSERT_EQ(opdock_push_stream({OPDOCK_DEVICE_CUDA, 0}, stream), OPDOCK_OK);
+  const Tensor x = floats({0, 0, 0}), values = floats({1, 2, 3});
+  OpdockTensorHandle input = nullptr, output = nullptr;
+  OpdockInvocation invocation = {
+      .struct_size = sizeof invocation, .inputs = &input, .input_count = 1};
+  EXPECT_EQ(opdock_find_op("Square", &invocation.op), OPDOCK_OK);
+  EXPECT_EQ(opdock_tensor_from_dlpack(to_dlpack(x, stream), &input), OPDOCK_OK);
+  x.copy_from(square(x));
+  delay(stream);
+  x.copy_from(values);
+  std::array<float, 3> squares{};
+  EXPECT_EQ(opdock_call(&invocation, &output, 1), OPDOCK_OK);
+  EXPECT_EQ(opdock_tensor_copy_to_host(output, squares.data(), sizeof squares), OPDOCK_OK);
+  EXPECT_THAT(squares, testing::ElementsAre(1, 4, 9));
+  opdock_tensor_release(input);
+  opdock_tensor_release(output);
+  EXPECT_EQ(opdock_pop_stream(), OPDOCK_OK);
+}
+
 TEST_F(Streams, AnExportIsOrderedAndOutlivesTheConsumersWork) {
   const HostContext host;
   CUstream consumer = host.new_stream();
@@ -106,6 +129,7 @@ TEST_F(Streams, CallsCanBeCapturedAndReplayed) {
     for (int round = 0; round < 4; ++round)
       total[0].copy_from(function(Tensors{-x, Tensor::scalar(3.0)})[0]);
     EXPECT_THAT([&] { x.to_vector<float>(); }, throws_with("captured"));
+    empty_caches();
   });
   for (const double value : {0.125, 0.25}) {
     x.copy_from(Tensor::full({20000}, Tensor::scalar(value), DType::float32, card));
