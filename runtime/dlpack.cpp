@@ -49,7 +49,7 @@ Managed* export_tensor(Tensor tensor, Stream consumer) {
   if (owner.storage.backend && owner.storage.stream != consumer) {
     owner.storage.backend->keep_for_stream(owner.data, consumer);
   }
-  const OpdockTensor view = {.data = tensor.data(),
+  const OpdockTensor view = {.data = tensor.size() > 0 ? tensor.data() : nullptr,
                              .device = dlpack_device(device),
                              .rank = tensor.rank(),
                              .dtype = to_abi(tensor.dtype()),

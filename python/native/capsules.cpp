@@ -118,8 +118,10 @@ nb::object export_dlpack(const Tensor& tensor, nb::handle stream, nb::handle max
     refuse_export("this tensor cannot be exported that way without a copy");
   }
   Stream consumer = consumer_stream(stream, shared.device());
-  return versioned ? make_capsule(to_dlpack(shared, consumer))
-                   : make_capsule(to_legacy_dlpack(shared, consumer));
+  if (!versioned) return make_capsule(to_legacy_dlpack(shared, consumer));
+  DLManagedTensorVersioned* managed = to_dlpack(shared, consumer);
+  if (shared.body() != tensor.body()) managed->flags |= dlpack::copied_flag;
+  return make_capsule(managed);
 }
 
 }  // namespace opdock::python

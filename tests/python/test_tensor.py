@@ -1,5 +1,6 @@
 """opdock.Tensor and the dtypes."""
 
+import ctypes
 import copy
 import operator
 import pickle
@@ -161,6 +162,19 @@ def test_dlpack_options():
     assert not np.shares_memory(np.from_dlpack(tensor, copy=True), tensor.numpy())
     with pytest.raises(BufferError):
         tensor.__dlpack__(dl_device=(2, 0))
+
+
+def test_an_export_marks_a_copy_and_has_no_pointer_when_empty():
+    def flags_and_data(tensor, **options):
+        capsule = tensor.__dlpack__(max_version=(1, 0), **options)
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        pointer_of = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+        return (ctypes.c_uint64 * 5).from_address(pointer_of(capsule, b"dltensor_versioned"))[3:]
+
+    assert flags_and_data(Tensor(X))[0] == 0
+    assert flags_and_data(Tensor(X), copy=True)[0] == 2
+    assert flags_and_data(Tensor(X[:0])) == [0, 0]
+    assert np.from_dlpack(Tensor(X[:0])).shape == X[:0].shape
 
 
 def test_an_unused_capsule_frees_its_array():
