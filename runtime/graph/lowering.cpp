@@ -6,6 +6,7 @@
 #include "runtime/autograd/vjp.hpp"
 #include "runtime/builtins.hpp"
 #include "runtime/formula.hpp"
+#include "runtime/graph/graph.hpp"
 #include "runtime/graph/kernel_lowering.hpp"
 #include "runtime/graph/simplify.hpp"
 #include "runtime/layout.hpp"
@@ -151,6 +152,12 @@ Tensors Lowering::lower_call(CheckedCall& call) {
 void Lowering::invoke(const Invocation& invocation, std::span<Tensor> outputs) {
   if (depth_ >= max_formula_depth) {
     fail(ErrorKind::value, "{}: formulas nest more than {} deep", name_of(invocation), depth_);
+  }
+  // Formulas that each call the next one twice would fill the memory long before that depth.
+  expanded_ = depth_ == 0 ? 0 : expanded_ + 1;
+  if (expanded_ > max_graph_nodes) {
+    fail(ErrorKind::value, "{}: the formulas that lead here expand into more than {} calls",
+         name_of(invocation), max_graph_nodes);
   }
   ++depth_;
   Tensors results;

@@ -39,6 +39,7 @@ class Lowering final : public Trace {
   std::unordered_map<const detail::TensorBody*, View> constants_;
   std::map<std::pair<DType, uint64_t>, View> scalar_constants_;
   int depth_ = 0;
+  size_t expanded_ = 0;  // the calls so far within the outermost one
 };
 
 }  // namespace opdock
