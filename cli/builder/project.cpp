@@ -45,7 +45,8 @@ Path find_schema(const Path& folder) {
     const Path& path = entry.path();
     if (!entry.is_regular_file() || is_hidden(path) || path.extension() != ".json") continue;
     files.insert(path);
-    const std::string text = glue::read_file(path);
+    std::string text = glue::read_file(path);
+    std::erase(text, '\0');  // so that a schema in UTF-16 is found, and the parser can say so
     const auto has = [&](std::string_view key) { return text.find(key) != std::string::npos; };
     const bool is_editor_schema = path.stem().extension() == ".schema" && has("\"properties\"");
     if (has("\"plugin\"") && has("\"ops\"") && !is_editor_schema) schemas.insert(path);
