@@ -36,8 +36,9 @@ class AscendBackend final : public Backend, BlockSource {
     if (void* block = cache_.allocate(bytes, stream)) return block;
     const char* recent = cann_.aclGetRecentErrMsg();
     fail(ErrorKind::out_of_memory,
-         "{} has no memory left for {} bytes, with {} in use by opdock: {}", to_string(device_),
-         bytes, cache_.stats().in_use, acl::failure_text("aclrtMalloc", 0, recent));
+         "out of memory on {}: asked for {} bytes, with {} in use by opdock: {}",
+         to_string(device_), bytes, cache_.stats().in_use,
+         acl::failure_text("aclrtMalloc", 0, recent));
   }
 
   void release(void* memory, int64_t bytes, Stream stream) noexcept override {
