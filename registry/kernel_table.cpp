@@ -64,6 +64,7 @@ std::string_view missing_field(const KernelSchema& schema, const OpdockKernel& k
   if (!source || !OPDOCK_HAS_FIELD(OpdockGpuSource, source, text) || !source->text) {
     return "gpu_source";
   }
+  if (source->dialect == 0) return "gpu_source->dialect";
   return kernel.gpu_function ? "" : "gpu_function";
 }
 
