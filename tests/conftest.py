@@ -99,3 +99,16 @@ def run_python():
         return result.stdout
 
     return run
+
+
+@pytest.fixture
+def cuda_stand_in(tmp_path):
+    """The variables that give a new process the stand-in as its GPU, and an empty kernel cache."""
+    folder = BUILD / "tests/cuda_stand_in"
+    if not (folder / "libcuda.so.1").exists():
+        pytest.skip("the CUDA stand-in needs the CUDA Toolkit's headers")
+    return {
+        "LD_LIBRARY_PATH": str(folder),
+        "OPDOCK_NVRTC": str(folder / "libnvrtc_stand_in.so"),
+        "OPDOCK_CACHE_DIR": str(tmp_path / "cache é"),
+    }

@@ -8,6 +8,12 @@
 
 namespace {
 
+static_assert(offsetof(OpdockInvocation, struct_size) == 0 && offsetof(OpdockInvocation, op) == 8 &&
+              offsetof(OpdockInvocation, inputs) == 16 &&
+              offsetof(OpdockInvocation, input_count) == 24 &&
+              offsetof(OpdockInvocation, attrs) == 32 &&
+              offsetof(OpdockInvocation, list_sizes) == 40);
+
 testing::AssertionResult passes(int line) {
   if (line == 0) return testing::AssertionSuccess();
   return testing::AssertionFailure()

@@ -46,6 +46,14 @@ suite_hosts() {
   finish_tests
 }
 
+# Takes about 9 GiB of memory.
+suite_slow() {
+  start_tests test
+  step "$tree/tests/bin/guarantees_test" --gtest_filter='Slow.*' --gtest_output="xml:$reports/"
+  run_pytest -m slow
+  finish_tests
+}
+
 suite_math() {
   need_toolchain libgmock-dev
   configure OPDOCK_TESTS=ON
