@@ -1,7 +1,7 @@
 """opdock.Tensor and the dtypes."""
 
-import ctypes
 import copy
+import ctypes
 import operator
 import pickle
 import weakref
