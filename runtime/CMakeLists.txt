@@ -12,7 +12,7 @@ add_library(opdock SHARED
   dlpack.cpp environment.cpp execute.cpp fork_safe_mutex.cpp formula.cpp infer_function.cpp
   invocation.cpp iteration.cpp kernel_state.cpp layout.cpp plan_cache.cpp scalar.cpp short_call.cpp tensor.cpp
   tensor_copy.cpp tensor_memory.cpp thread_state.cpp
-  c_api_call.cpp c_api_registry.cpp c_api_tensor.cpp flat_inputs.cpp
+  branch_gradients.cpp c_api_call.cpp c_api_registry.cpp c_api_tensor.cpp flat_inputs.cpp
   autograd/backward.cpp autograd/expand_vjp.cpp autograd/gradient_needs.cpp autograd/pullback.cpp
   autograd/saved_tensor.cpp autograd/tape.cpp autograd/vjp.cpp
   graph/compiled_graph.cpp graph/explain.cpp graph/fusion.cpp graph/graph.cpp graph/group_step.cpp

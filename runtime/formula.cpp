@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "runtime/autograd/tape.hpp"
+#include "runtime/branch_gradients.hpp"
 #include "runtime/builtins.hpp"
 #include "runtime/graph/trace.hpp"
 #include "runtime/layout.hpp"
 #include "runtime/tensor_memory.hpp"
 #include "schema/fail.hpp"
+#include "schema/formula_order.hpp"
 #include "schema/names.hpp"
 #include "schema/text.hpp"
 
@@ -198,6 +201,11 @@ Tensor FormulaScope::as_strong(const Tensor& tensor) const {
 Item FormulaScope::apply(Operator op, std::span<const Item> operands) {
   Tensors tensors;
   for (const Item& operand : operands) tensors.push_back(to_tensor(operand));
+  // A run-time attribute is true as any number is.
+  if ((op == Operator::conditional || op == Operator::logical_not) && tensors[0].is_scalar() &&
+      tensors[0].dtype() != DType::bool_) {
+    tensors[0] = opdock::apply(Operator::not_equal, std::array{tensors[0], Tensor::scalar(0.0)});
+  }
   return hold(opdock::apply(op, tensors, scalars_));
 }
 
@@ -278,8 +286,33 @@ Item FormulaScope::call_op(const Op& op, const Expr& call, std::span<const Item>
   return results.size() == 1 ? results[0] : Item{std::move(results)};
 }
 
+Expr FormulaScope::shielded(Expr formula, const Tape& tape) {
+  const auto entry_of = [&](const std::string& name) {
+    const Item item = find_dtype(name) ? Item{} : lookup(name);
+    const auto* tensor = std::get_if<TensorId>(&item.held);
+    return tensor ? entries_[tensor->id] : Entry{};
+  };
+  const auto is_run_time_test = [&](const Expr& condition) {
+    bool reads_scalar = false;
+    for (const std::string& name : names_in(condition, /*values_only=*/true)) {
+      const Tensor tensor = entry_of(name).tensor;
+      if (tensor && !tensor.is_scalar()) return false;
+      if (tensor) reads_scalar = true;
+    }
+    return reads_scalar;
+  };
+  shield_untaken_branches(formula, is_run_time_test, [&](const std::string& name) {
+    const auto [tensor, unaligned] = entry_of(name);
+    return tape.tracks(tensor) && (!unaligned || unaligned.rank() == tensor.rank());
+  });
+  return formula;
+}
+
 Tensors FormulaScope::evaluate(const Expression& formula) {
   try {
+    if (const Tape* tape = active_tape(); tape && !call_.attrs.bound()->traced.empty()) {
+      return to_tensors(opdock::evaluate<int64_t>(shielded(formula.root, *tape), *this));
+    }
     return to_tensors(opdock::evaluate<int64_t>(formula.root, *this));
   } catch (const UndecidedSize&) {
     throw;
@@ -292,13 +325,13 @@ Tensors evaluate_formula(const CheckedCall& call) {
   const OpSchema& schema = call.schema();
   FormulaScope scope(call);
   Tensors taken = flatten(call.inputs);
-  const auto input_count = int64_t(taken.size());
-  for (size_t output = 0; output < schema.outputs.size(); ++output) {
+  std::vector<Tensors> outputs(schema.outputs.size());
+  for (const size_t output : formula_order(schema)) {
     const ArgSchema& declared = schema.outputs[output];
     const std::vector<std::optional<Shape>>& shapes = call.shapes.outputs[output];
     if (!declared.formula) {
       for (const std::optional<Shape>& shape : shapes) {
-        taken.push_back(
+        outputs[output].push_back(
             placeholder({call.output_dtype(output), shape.value_or(Shape{}), call.device}));
       }
       continue;
@@ -310,12 +343,11 @@ Tensors evaluate_formula(const CheckedCall& call) {
     }
     for (size_t item = 0; item < shapes.size(); ++item) {
       taken.push_back(conform(call, output, shapes[item], results[item], taken));
+      outputs[output].push_back(taken.back());
     }
-    scope.define(declared.name, std::span<const Tensor>(taken).last(shapes.size()),
-                 declared.variadic);
+    scope.define(declared.name, outputs[output], declared.variadic);
   }
-  taken.erase(taken.begin(), taken.begin() + input_count);
-  return taken;
+  return flatten(std::vector<Arg>(outputs.begin(), outputs.end()));
 }
 
 }  // namespace opdock

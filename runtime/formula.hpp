@@ -7,6 +7,8 @@
 
 namespace opdock {
 
+class Tape;
+
 class FormulaScope final : private Scope<int64_t> {
  public:
   /// Knows the inputs, converted to the op's dtypes, the attributes and the shape symbols.
@@ -42,6 +44,7 @@ class FormulaScope final : private Scope<int64_t> {
   Tensors to_tensors(const Item& item, bool aligned = true) const;
   Tensor as_strong(const Tensor& tensor) const;
   Tensor spread(const Tensor& reduced, const Tensor& like) const;
+  Expr shielded(Expr formula, const Tape& tape);
   Item call_op(const Op& op, const Expr& call, std::span<const Item> arguments);
 
   const CheckedCall& call_;

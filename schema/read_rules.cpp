@@ -2,6 +2,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "schema/formula_order.hpp"
 #include "schema/limits.hpp"
 #include "schema/resolve.hpp"
 
@@ -46,9 +47,9 @@ class RuleReader {
     return node.is(json::list) ? node.items() : std::vector{node};
   }
 
-  Expression read_expression(const Node& node, ExpressionUse use, size_t visible_outputs = 0) {
+  Expression read_expression(const Node& node, ExpressionUse use) {
     Expression expression = Resolver::parse(node);
-    resolver_.resolve(expression, use, visible_outputs);
+    resolver_.resolve(expression, use);
     return expression;
   }
 
@@ -179,10 +180,17 @@ class RuleReader {
       ArgSchema& output = op_.outputs[i];
       if (const auto& source = sources[i]) {
         source->expect(json::string | json::number);
-        output.formula = read_expression(*source, ExpressionUse::formula, i);
+        output.formula = Resolver::parse(*source);
       } else if (!output.hidden) {
         node.refuse("the output {} has no formula; give one for every output", output.name);
       }
+    }
+    for (ArgSchema& output : op_.outputs) {
+      if (output.formula) resolver_.resolve(*output.formula, ExpressionUse::formula);
+    }
+    for (const size_t output : formula_order(op_)) sources[output].reset();
+    for (const std::optional<Node>& source : sources) {
+      if (source) source->refuse("the outputs that this formula uses lead in a circle");
     }
   }
 

@@ -51,10 +51,9 @@ Expression Resolver::parse(const Node& node, std::string_view text) {
   }
 }
 
-void Resolver::resolve(Expression& expression, ExpressionUse use, size_t visible_outputs) {
+void Resolver::resolve(Expression& expression, ExpressionUse use) {
   path_ = expression.path;
   use_ = use;
-  visible_outputs_ = use == ExpressionUse::gradient ? op_.outputs.size() : visible_outputs;
   visit(expression.root);
   if (use != ExpressionUse::shape) return;
   test_presence(expression.root);
@@ -84,7 +83,7 @@ void Resolver::refuse_name(const std::string& name) const {
 }
 
 bool Resolver::is_visible(const Entry& entry) const {
-  return entry.meaning != Meaning::output || entry.index < visible_outputs_;
+  return entry.meaning != Meaning::output || use_ != ExpressionUse::shape;
 }
 
 const ArgSchema* Resolver::input_named_by(const Expr& expr) const {
@@ -128,10 +127,8 @@ void Resolver::resolve_name(Expr& expr) {
   }
   const Entry& entry = found->second;
   if (!is_visible(entry)) {
-    refuse(
-        fmt::format("the output {} is not known yet; only a gradient or a later output's formula "
-                    "may use it",
-                    name));
+    refuse(fmt::format("the output {} is not known yet; only a formula or a gradient may use it",
+                       name));
   }
   if (entry.meaning == Meaning::output && use_ == ExpressionUse::formula &&
       !op_.outputs[entry.index].formula) {

@@ -23,9 +23,9 @@ class Resolver {
   static Expression parse(const json::Node& node);
   static Expression parse(const json::Node& node, std::string_view text);
 
-  /// A formula sees the first `visible_outputs` outputs. Shorthands are rewritten, so that a Scope
-  /// meets only arguments, cotangents, attributes and symbols.
-  void resolve(Expression& expression, ExpressionUse use, size_t visible_outputs = 0);
+  /// Shorthands are rewritten, so that a Scope meets only arguments, cotangents, attributes and
+  /// symbols.
+  void resolve(Expression& expression, ExpressionUse use);
 
  private:
   struct Entry {
@@ -49,7 +49,6 @@ class Resolver {
   // Of the expression in hand.
   std::string_view path_;
   ExpressionUse use_ = ExpressionUse::shape;
-  size_t visible_outputs_ = 0;
 };
 
 }  // namespace opdock

@@ -82,8 +82,14 @@ NamedAttr convert(const OpSchema& op, const Keyword& keyword) {
   const bool is_run_time = attr->type == AttrType::float_ && !attr->read_by_shapes;
   const nb::object value =
       is_run_time ? nb::borrow(keyword.value) : with_known_float(keyword.value);
-  if (is_tensor(value) && unwrap_tensor(value).is_traced()) return {name, unwrap_tensor(value)};
-  return {name, plain_value(value, label)};
+  if (!is_tensor(value) || !unwrap_tensor(value).is_traced())
+    return {name, plain_value(value, label)};
+  // A kernel's step checks its attributes as it runs, but a formula leaves no step of its own.
+  if (is_run_time && op.has_formula() && (attr->min || attr->max || !attr->choices.empty())) {
+    Recording::read_float(unwrap_tensor(value),
+                          [&op, attr](double now) { check_attr(op, *attr, now); });
+  }
+  return {name, unwrap_tensor(value)};
 }
 
 }  // namespace

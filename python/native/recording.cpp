@@ -82,14 +82,18 @@ void Recording::set_arguments(std::span<const Tensor> tracers, std::span<const T
   values_ = values;
 }
 
-std::optional<double> Recording::read_float(const Tensor& scalar) {
+std::optional<double> Recording::read_float(const Tensor& scalar, const FloatCheck& check) {
   if (!scalar.is_scalar() || scalar.dtype() != DType::float64) return std::nullopt;
-  if (!scalar.is_traced()) return *static_cast<const double*>(scalar.data());
+  if (!scalar.is_traced()) {
+    const double value = *static_cast<const double*>(scalar.data());
+    if (check) check(value);
+    return value;
+  }
   for (Recording* recording = innermost; recording; recording = recording->outer_) {
     for (size_t argument = 0; argument < recording->values_.size(); ++argument) {
       if (recording->tracers_[argument].body() != scalar.body()) continue;
-      const std::optional<double> value = read_float(recording->values_[argument]);
-      if (value) recording->findings_.pins.push_back({argument, *value});
+      const std::optional<double> value = read_float(recording->values_[argument], check);
+      if (value) recording->findings_.pins.push_back({argument, *value, check});
       return value;
     }
   }
@@ -97,8 +101,9 @@ std::optional<double> Recording::read_float(const Tensor& scalar) {
 }
 
 bool Recording::Pin::holds(std::span<const Tensor> arguments) const {
-  const auto now = argument < arguments.size() ? read_float(arguments[argument]) : std::nullopt;
-  return now && std::bit_cast<uint64_t>(*now) == std::bit_cast<uint64_t>(value);
+  const auto now =
+      argument < arguments.size() ? read_float(arguments[argument], check) : std::nullopt;
+  return check || (now && std::bit_cast<uint64_t>(*now) == std::bit_cast<uint64_t>(value));
 }
 
 bool Recording::is_active() { return innermost != nullptr; }

@@ -30,10 +30,14 @@ struct Guard {
 /// Gathers guards on this thread while it lives. The static functions do nothing outside of one.
 class Recording {
  public:
-  /// A float argument whose value went into the graph.
+  /// Throws for a value that the graph must not get.
+  using FloatCheck = std::function<void(double)>;
+
+  /// A float argument whose value went into the graph, or else one that `check` must see each time.
   struct Pin {
     size_t argument;
     double value;
+    FloatCheck check;
 
     bool holds(std::span<const Tensor> arguments) const;
   };
@@ -60,7 +64,7 @@ class Recording {
   void set_arguments(std::span<const Tensor> tracers, std::span<const Tensor> values);
 
   /// The value of a float, or of a traced argument that stands for one, which is then pinned.
-  static std::optional<double> read_float(const Tensor& scalar);
+  static std::optional<double> read_float(const Tensor& scalar, const FloatCheck& check = {});
 
   /// Notes that `tensor` borrows the memory of the NumPy `array`.
   static void note_borrowed(nb::handle array, const Tensor& tensor);

@@ -311,3 +311,19 @@ def test_an_array_made_and_written_inside_starts_afresh_and_a_captured_one_goes_
         assert_array_equal(local().numpy(), part(np.ones(4)))
         assert_array_equal(captured().numpy(), part(np.full(4, calls)))
     assert captured.cache_size() == 1
+
+
+def test_a_run_time_attribute_steers_a_formula_and_its_gradient(forms):
+    traces = []
+
+    def value_and_slope(x, cap):
+        traces.append(cap)
+        return forms.SoftCap(x, cap=cap), grad(lambda x: forms.SoftCap(x, cap=cap))(x)
+
+    bent = np.tanh(X / 8)
+    for function in (value_and_slope, jit(value_and_slope)):
+        assert_allclose(function(X, 8.0), [8 * bent, 1 - bent**2], rtol=1e-5)
+        assert_array_equal(function(X, 0.0), [X, np.ones(3)])
+        with pytest.raises(ValueError, match="SoftCap: attribute cap is -1"):
+            function(X, -1.0)
+    assert sum(isinstance(cap, Tensor) for cap in traces) == 1

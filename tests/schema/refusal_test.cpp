@@ -121,7 +121,7 @@ TEST(Refusal, OfKernelsAndFormulas) {
       {".saved[0]: unknown input or output 'dy'", "saved", "[`dy`]"},
       {".formula.y: in 'x +', column 4: expected a value", "formula", "{`y`: `x +`}"},
       {".formula.y: unknown name 'dy'", "formula", "{`y`: `dy`}"},
-      {".formula.y: the output y is not known yet", "formula", "{`y`: `y`}"},
+      {".formula.y: the outputs that this formula uses lead in a circle", "formula", "{`y`: `y`}"},
       {".formula: the output y has no formula", "formula", "{}"},
       {".formula.y: the formula of Op refers to itself (Op -> Op)", "formula", "{`y`: `p::Op(x)`}"},
       {".gradient.x: Op has no attribute 'k'", "gradient", "{`x`: `Op(dy, k=1)`}"},
