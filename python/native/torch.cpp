@@ -49,7 +49,9 @@ bool TorchAccess::is_negative(nb::handle tensor) const {
 }
 
 Tensor TorchAccess::borrow(nb::handle tensor) const {
-  return in_forward_mode() || requires_grad(tensor) ? Tensor() : view(tensor);
+  Tensor borrowed = in_forward_mode() || requires_grad(tensor) ? Tensor() : view(tensor);
+  if (borrowed) borrowed.body()->storage.owner = {tensor.inc_ref().ptr(), release_object};
+  return borrowed;
 }
 
 Tensor TorchAccess::view(nb::handle tensor) const {
@@ -65,11 +67,10 @@ Tensor TorchAccess::view(nb::handle tensor) const {
   if (!on_known_device || !view.data || !dtype || (address & (view.dtype.bits / 8 - 1)) != 0) {
     return {};
   }
-  const Owner owner = {tensor.inc_ref().ptr(), release_object};
-  if (view.device.type != dlpack::cpu || !view.strides) return dlpack::borrow(view, owner, false);
+  if (view.device.type != dlpack::cpu || !view.strides) return dlpack::borrow(view, {}, false);
   const size_t rank = view.rank;
   return Tensor::borrow(static_cast<char*>(view.data) + view.byte_offset, Dims(view.shape, rank),
-                        Dims(view.strides, rank), *dtype, {}, owner);
+                        Dims(view.strides, rank), *dtype);
 }
 
 AllocatorGuard::Memory TorchAccess::allocate(const void* access, int64_t bytes, Device device) {

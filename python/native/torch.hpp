@@ -16,7 +16,7 @@ class TorchAccess {
   /// enough once `tensor.data = ...` may run: see `end_loan`.
   Tensor borrow(nb::handle tensor) const;
 
-  /// As `borrow`, for the bridge, which takes care of gradients itself.
+  /// As `borrow`, for the bridge, which takes care of gradients and keeps `tensor` alive itself.
   Tensor view(nb::handle tensor) const;
 
   bool requires_grad(nb::handle tensor) const;
