@@ -45,7 +45,8 @@ def main() -> None:
     rows: list[Row] = []
     print(f"{'speed-up':8}  {'work':58} {'opdock':>9}  peers (microseconds)")
     for suite in arguments.suites or CPU_SUITES:
-        for row in importlib.import_module(suite).rows():
+        # A module called cuda would hide NVIDIA's package of that name from torch.
+        for row in importlib.import_module("gpu" if suite == "cuda" else suite).rows():
             rows.append(row)
             print(line(row), flush=True)
     print("\nThe worst:")

@@ -45,6 +45,7 @@ class KernelLowering {
       }
     }
     std::vector<DType> dtypes;
+    dtypes.reserve(writes.size());
     for (const OperandRef write : writes) {
       // What a reduction maps is rounded only once it has been reduced.
       dtypes.push_back(reduces ? compute_dtype(dtype_of(call_, write)) : dtype_of(call_, write));

@@ -61,7 +61,7 @@ OPDOCK_INLINE auto abs(Argument argument) {
 
 template <class T>
 OPDOCK_INLINE bool isnan(T x) {
-  return x != x;
+  return x != x;  // NOLINT(misc-redundant-expression)
 }
 
 template <class T>
