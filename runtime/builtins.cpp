@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "runtime/checked_call.hpp"
 #include "runtime/layout.hpp"
 #include "schema/fail.hpp"
 #include "schema/text.hpp"
@@ -59,6 +60,10 @@ Tensor reshape(const Tensor& tensor, Dims shape) {
 
 Tensor broadcast_to(const Tensor& tensor, Dims shape) {
   if (same_dims(tensor.shape(), shape)) return tensor;
+  if (is_dynamic(shape)) {
+    throw UndecidedSize(ErrorKind::value,
+                        "a gradient needs a size that a kernel has yet to decide");
+  }
   return call_with(Builtin::broadcast_to, tensor, {{"shape", to_shape(shape)}});
 }
 

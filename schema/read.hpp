@@ -24,7 +24,8 @@ void read_examples(const json::Node& node, OpSchema& op);
 void validate_op(const json::Node& node, const OpSchema& op);
 
 /// Refuses a formula that leads back to its own op, and a call that does not fit its callee.
-void validate_calls(const PluginSchema& plugin);
+/// An op whose formula calls an impure one becomes impure.
+void validate_calls(PluginSchema& plugin);
 
 void check_identifier(const json::Node& node, std::string_view name);
 

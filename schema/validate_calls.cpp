@@ -14,7 +14,7 @@ struct Call {
 
 class CallChecker {
  public:
-  explicit CallChecker(const PluginSchema& plugin) : plugin_(plugin), calls_(plugin.ops.size()) {
+  explicit CallChecker(PluginSchema& plugin) : plugin_(plugin), calls_(plugin.ops.size()) {
     for (size_t i = 0; i < plugin.ops.size(); ++i) places_.emplace(plugin.ops[i].name, i);
   }
 
@@ -28,7 +28,7 @@ class CallChecker {
         if (input.gradient) collect(input.gradient->root, *input.gradient, may_recur);
       }
     }
-    check_for_cycles();
+    walk_calls();
   }
 
  private:
@@ -77,7 +77,7 @@ class CallChecker {
   }
 
   // A depth-first search with a stack of its own, since a chain may be thousands of ops long.
-  void check_for_cycles() const {
+  void walk_calls() {
     std::vector<Mark> marks(calls_.size(), Mark::unseen);
     for (size_t start = 0; start < calls_.size(); ++start) {
       if (marks[start] == Mark::done) continue;
@@ -86,6 +86,9 @@ class CallChecker {
         Frame& frame = stack.back();
         marks[frame.op] = Mark::open;
         if (frame.next_call == calls_[frame.op].size()) {
+          for (const Call& call : calls_[frame.op]) {
+            if (!plugin_.ops[call.callee].pure) plugin_.ops[frame.op].pure = false;
+          }
           marks[frame.op] = Mark::done;
           stack.pop_back();
           continue;
@@ -97,13 +100,13 @@ class CallChecker {
     }
   }
 
-  const PluginSchema& plugin_;
+  PluginSchema& plugin_;
   std::unordered_map<std::string_view, size_t> places_;
   std::vector<std::vector<Call>> calls_;  // per op, those that its formulas make
 };
 
 }  // namespace
 
-void validate_calls(const PluginSchema& plugin) { CallChecker(plugin).check(); }
+void validate_calls(PluginSchema& plugin) { CallChecker(plugin).check(); }
 
 }  // namespace opdock

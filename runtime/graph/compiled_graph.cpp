@@ -6,6 +6,7 @@
 #include "runtime/fork_safe_mutex.hpp"
 #include "runtime/graph/lowering.hpp"
 #include "runtime/graph/split_graph.hpp"
+#include "runtime/layout.hpp"
 #include "schema/fail.hpp"
 #include "schema/text.hpp"
 
@@ -150,8 +151,11 @@ void CompiledGraph::run_eagerly(std::span<const Tensor> inputs, std::span<Tensor
 std::shared_ptr<CompiledGraph::Gradient> CompiledGraph::gradient_for(
     const std::vector<bool>& wanted) const {
   return find_or_make(gradients_, wanted, [&]() -> std::shared_ptr<Gradient> {
-    if (std::any_of(graph_.nodes.begin(), graph_.nodes.end(), std::mem_fn(&Node::mutates)))
+    const auto is_undecided = [](const GraphValue& value) { return is_dynamic(value.type.shape); };
+    if (std::ranges::any_of(graph_.nodes, &Node::mutates) ||
+        std::ranges::any_of(graph_.values, is_undecided)) {
       return nullptr;
+    }
     try {
       return std::make_shared<Gradient>(with_captures_as_inputs(graph_), wanted, fuse_);
     } catch (const Error&) {

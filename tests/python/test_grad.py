@@ -126,3 +126,12 @@ def test_bad_requests(forms):
         grad(forms.Shift)(X)
     with pytest.raises(TypeError, match="argument 0 holds no"):
         grad(lambda text: text)("x")
+
+
+@pytest.mark.parametrize("outer", [lambda function: function, jit])
+@pytest.mark.parametrize("inner", [lambda function: function, jit])
+def test_gradients_through_random_draws_and_sizes_that_kernels_decide(forms, outer, inner):
+    jitter = inner(lambda x: ops.ReduceSum(forms.Jitter(x)))
+    value, slope = outer(opdock.value_and_grad(jitter))(X)
+    assert_array_equal(slope, np.full(3, value / X.sum()))
+    assert_array_equal(outer(grad(inner(forms.Positives)))(np.float32([1, -2, 3])), [1, 0, 1])

@@ -45,9 +45,19 @@ void meet(Context&, In<float> seconds, Out<bool> met) {
 
 void throw_text(Context&, In<float>, Out<float>) { throw std::runtime_error("caf\xe9 is closed"); }
 
-void positives(opdock::Context&, opdock::In<float> x, opdock::DynOut<float> y) {
+void positives(Context&, In<float> x, opdock::DynOut<float> y) {
   const auto is_positive = [](float value) { return value > 0; };
   const float* end = x.data() + x.size();
-  const opdock::Out<float> kept = y.allocate({std::count_if(x.data(), end, is_positive)});
+  const Out<float> kept = y.allocate({std::count_if(x.data(), end, is_positive)});
   std::copy_if(x.data(), end, kept.data(), is_positive);
+}
+
+void positives_grad(Context&, In<float> x, In<float> dy, Out<float> dx) {
+  int64_t next = 0;
+  for (int64_t i = 0; i < x.size(); ++i) dx[i] = x[i] > 0 ? dy[next++] : 0;
+}
+
+void draw(Context&, Out<float> y) {
+  static std::atomic<int> draws = 0;
+  y[0] = float(++draws);
 }
