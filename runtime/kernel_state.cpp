@@ -9,7 +9,7 @@
 namespace opdock {
 namespace {
 
-constexpr size_t max_idle_states = 256;
+constexpr ptrdiff_t max_idle_states = 256;  // per stream
 
 struct IdleStates {
   ForkSafeMutex mutex;
@@ -64,9 +64,14 @@ KernelState::~KernelState() {
   Entry evicted;
   {
     const std::lock_guard lock(idle.mutex);
-    if (idle.entries.size() >= max_idle_states) {
-      evicted = std::move(idle.entries.front());
-      idle.entries.erase(idle.entries.begin());
+    // Destroying a state waits for its stream, and the host may have destroyed any but this one.
+    const auto is_of_this_stream = [&](const Entry& entry) {
+      return entry.device == entry_.device && entry.stream == entry_.stream;
+    };
+    if (std::ranges::count_if(idle.entries, is_of_this_stream) >= max_idle_states) {
+      const auto oldest = std::ranges::find_if(idle.entries, is_of_this_stream);
+      evicted = std::move(*oldest);
+      idle.entries.erase(oldest);
     }
     idle.entries.push_back(std::move(entry_));
   }

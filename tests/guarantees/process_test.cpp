@@ -3,9 +3,11 @@
 
 #include <pthread.h>
 
+#include <list>
 #include <thread>
 
 #include "runtime/cpu/threads.hpp"
+#include "runtime/kernel_state.hpp"
 #include "tests/guarantees/support.hpp"
 
 namespace opdock::test {
@@ -103,6 +105,28 @@ TEST(Process, AThreadThatWaitsForItsLoopDoesNoOtherWork) {
   work();
   other.join();
   EXPECT_EQ(reentries, 0);
+}
+
+// Evicting a state waits for its stream, which the host may have destroyed unless it is in use.
+TEST(Process, AStateIsEvictedOnlyFromTheStreamInUse) {
+  static std::vector<void*> destroyed;
+  static char gone = 0, in_use = 0;
+  destroyed.clear();
+  const OpdockKernel kernel = {
+      .create_state = [](const OpdockCall* call, void** state) -> OpdockStatus {
+        *state = call->stream;
+        return OPDOCK_OK;
+      },
+      .destroy_state = [](void* state) { destroyed.push_back(state); }};
+  const KernelSchema schema;
+  const Attrs::Bound attrs;
+  for (const auto& [stream, count] : {std::pair(&gone, 1), std::pair(&in_use, 258)}) {
+    std::list<KernelState> at_once;
+    for (int index = 0; index < count; ++index) {
+      at_once.emplace_back(kernel, schema, attrs, Device{}, OpdockCall{.stream = stream});
+    }
+  }
+  EXPECT_EQ(destroyed, std::vector<void*>(2, &in_use));
 }
 
 TEST(Process, RunningOutOfMemoryIsAStatusAndTheNextCallWorks) {
