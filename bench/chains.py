@@ -6,12 +6,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import opdock
 import torch
 from custom_ops import make_jax_square, torch_square
 from kernels import data
-from opdock import ops
 from timing import Row, Work, measure_all, once
+
+import opdock
+from opdock import ops
 
 Chain = Callable[[Any, Any, Any], Any]
 

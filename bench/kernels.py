@@ -7,10 +7,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import opdock
 import torch
-from opdock import ops
 from timing import Row, Work, compare
+
+import opdock
+from opdock import ops
 
 jax.config.update("jax_enable_x64", True)
 

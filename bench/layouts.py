@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from kernels import RANDOM, Array, data, row
-from opdock import ops
 from timing import Row
+
+from opdock import ops
 
 ELEMENT_COUNTS = (3_000, 200_000, 6_000_000)
 

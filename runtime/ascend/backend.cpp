@@ -121,7 +121,7 @@ class AscendBackend final : public Backend, BlockSource {
       blocks_.erase(block);
       cann_.aclrtFree(block);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-      // ACL has closed, or this is a forked child: the block is no longer ours to free.
+      // ACL has closed, or this is a forked child: the block is not ours to free.
     }
   }
 
