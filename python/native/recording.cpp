@@ -24,6 +24,12 @@ bool same_entries(PyObject* snapshot, PyObject* dict) {
   return true;
 }
 
+size_t fingerprint_of(const Tensor& tensor) {
+  const Tensor dense = tensor.contiguous();
+  return std::hash<std::string_view>()(
+      {static_cast<const char*>(dense.data()), size_t(dense.size() * size_of(dense.dtype()))});
+}
+
 }  // namespace
 
 bool Guard::holds() const {
@@ -47,6 +53,12 @@ Recording::Recording() : outer_(std::exchange(innermost, this)) {}
 Recording::~Recording() { innermost = outer_; }
 
 Recording::Findings Recording::finish() {
+  for (const Borrowed& each : borrowed_) {
+    if (fingerprint_of(each.tensor) == each.fingerprint) continue;
+    fail(ErrorKind::runtime,
+         "jit: NumPy changed an array after an op had taken it, and the graph would read only its "
+         "last values; give the op a copy");
+  }
   std::set<std::tuple<Guard::Kind, PyObject*, PyObject*, const void*>> seen;
   std::erase_if(findings_.guards, [&](const Guard& guard) {
     return !guard.holds() ||
@@ -60,21 +72,21 @@ Recording::Findings Recording::finish() {
 // An array that nothing but the graph holds was made by the function, so each call needs a new one.
 bool Recording::wrote_local_array() const {
   std::map<PyObject*, Py_ssize_t> holders;
-  for (const auto& [array, tensor] : borrowed_) {
+  for (const auto& [array, tensor, fingerprint] : borrowed_) {
     // A view that only the graph holds counts as a holder of the array behind it.
     if (++holders[array.ptr()] == Py_REFCNT(array.ptr()) && !owner_of_numpy(array).is(array)) {
       ++holders[owner_of_numpy(array).ptr()];
     }
   }
   return std::ranges::any_of(borrowed_, [&](const auto& each) {
-    PyObject* owner = owner_of_numpy(each.first).ptr();
-    return each.second.body()->storage_owner->storage.version != 0 &&
+    PyObject* owner = owner_of_numpy(each.array).ptr();
+    return each.tensor.body()->storage_owner->storage.version != 0 &&
            holders[owner] == Py_REFCNT(owner);
   });
 }
 
 void Recording::note_borrowed(nb::handle array, const Tensor& tensor) {
-  if (innermost) innermost->borrowed_.emplace_back(array, tensor);
+  if (innermost) innermost->borrowed_.push_back({array, tensor, fingerprint_of(tensor)});
 }
 
 void Recording::set_arguments(std::span<const Tensor> tracers, std::span<const Tensor> values) {

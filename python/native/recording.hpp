@@ -96,11 +96,17 @@ class Recording {
   static Dims read_shape(const Tensor& tensor);
 
  private:
+  struct Borrowed {
+    nb::handle array;
+    Tensor tensor;       // holds the array once
+    size_t fingerprint;  // of its elements when an op took it
+  };
+
   bool wrote_local_array() const;
 
   Findings findings_;
   std::span<const Tensor> tracers_, values_;
-  std::vector<std::pair<nb::handle, Tensor>> borrowed_;  // each tensor holds its array once
+  std::vector<Borrowed> borrowed_;
   Recording* outer_;
 };
 

@@ -327,3 +327,17 @@ def test_a_run_time_attribute_steers_a_formula_and_its_gradient(forms):
         with pytest.raises(ValueError, match="SoftCap: attribute cap is -1"):
             function(X, -1.0)
     assert sum(isinstance(cap, Tensor) for cap in traces) == 1
+
+
+def test_an_array_that_numpy_changes_while_tracing_is_refused():
+    def accumulate(x, take):
+        step = np.zeros(2, np.float32)
+        for value in (1, 2):
+            step[:] = value
+            x = x + take(step)
+        return x
+
+    x = np.float32([10, 20])
+    with pytest.raises(RuntimeError, match="give the op a copy"):
+        opdock.jit(accumulate)(x, np.asarray)
+    assert opdock.jit(accumulate)(x, np.copy).tolist() == [13, 23]
