@@ -46,7 +46,7 @@ fs::path find_home() {
     }
     return fs::absolute(named);
   }
-  for (const fs::path home : default_homes) {
+  for (fs::path home : default_homes) {
     if (is_present(home / "lib64")) return home;
   }
   fail(ErrorKind::device,
