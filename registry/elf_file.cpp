@@ -22,6 +22,9 @@ constexpr uint16_t this_machine = EM_AARCH64;
 // Linkers write a handful. The cap keeps a file of zeros from being walked to its end.
 constexpr int max_notes = 4096;
 
+// No process has more. Below it, sums of addresses and sizes cannot wrap around.
+constexpr uint64_t address_space = uint64_t{1} << 47;
+
 std::string machine_name(uint16_t machine) {
   switch (machine) {
     case EM_X86_64: return "x86-64";
@@ -61,6 +64,9 @@ ElfFile::ElfFile(const File& file, std::filesystem::path path)
   read_bytes(header_.e_phoff, segments_.data(), segments_.size() * sizeof(Elf64_Phdr));
   for (const Elf64_Phdr& segment : segments_) {
     if (segment.p_filesz > 0) check_range(segment.p_offset, segment.p_filesz);
+    if (segment.p_vaddr > address_space || segment.p_memsz > address_space - segment.p_vaddr) {
+      fail_as_damaged("a segment lies outside the address space");
+    }
   }
   // The section table comes last, so this catches a file that is still being written.
   check_range(header_.e_shoff, uint64_t{header_.e_shnum} * header_.e_shentsize);
@@ -84,7 +90,9 @@ void ElfFile::check_header() const {
   if (header_.e_type != ET_DYN) {
     fail(ErrorKind::load, "{}: not an opdock plugin: it is not a shared library", path_.string());
   }
-  if (header_.e_phentsize != sizeof(Elf64_Phdr)) fail_as_damaged("its segment table is malformed");
+  if (header_.e_phentsize != sizeof(Elf64_Phdr) || header_.e_phnum == PN_XNUM) {
+    fail_as_damaged("its segment table is malformed");
+  }
 }
 
 std::vector<ElfFile::Extent> ElfFile::find_notes(std::string_view owner, uint32_t type) const {

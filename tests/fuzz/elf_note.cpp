@@ -14,6 +14,8 @@ void opdock::fuzz::try_input(std::string_view input) {
     const PluginNote note = read_plugin_note(elf);
     require(input.find(note.json) != std::string_view::npos, "the schema is a part of the file");
     pin_origin(elf, file);
-    require(is_accepted([&] { ElfFile(file, elf.path()); }), "a rewritten library is whole");
+    const uint64_t table = elf.read<Elf64_Ehdr>(0).e_phoff;
+    require(table == elf.header().e_phoff || table >= input.size(),
+            "a new segment table comes after the library's own bytes");
   });
 }

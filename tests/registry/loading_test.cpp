@@ -61,6 +61,15 @@ TEST_F(Loading, RefusesEveryTruncation) {
   }
 }
 
+TEST_F(Loading, RefusesASegmentThatWrapsAround) {
+  for (const size_t field : {offsetof(Elf64_Phdr, p_vaddr), offsetof(Elf64_Phdr, p_memsz)}) {
+    const std::string bytes =
+        with_value_at(Filling{.blank = DEPENDENT_PLUGIN}.bytes(), sizeof(Elf64_Ehdr) + field, -24L);
+    EXPECT_THAT(load_error(write_bytes(folder / "wraps.so", bytes)),
+                HasSubstr("a segment lies outside the address space"));
+  }
+}
+
 TEST_F(Loading, ReadsDamagedHeadersSafely) {
   const std::string good = Filling().bytes();
   const size_t headers_end = good.find(R"({"plugin")");
