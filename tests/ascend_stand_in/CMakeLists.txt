@@ -3,6 +3,8 @@
 set(home "${PROJECT_BINARY_DIR}/ascend-stand-in")
 set(CMAKE_CXX_STANDARD 17)
 add_compile_options(-O1 -Wall -Wextra -Wmissing-declarations -ffp-contract=off)
+# As with CANN, callers declare the C functions with types of their own.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 
 add_library(stand_in_runtime OBJECT machine.cpp contexts.cpp streams.cpp memory.cpp)
 add_library(stand_in_base OBJECT numbers.cpp descriptors.cpp plan.cpp views.cpp)

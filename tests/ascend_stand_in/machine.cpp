@@ -111,6 +111,13 @@ void note_operator_library(bool is_split) {
   });
 }
 
+static void clear_machine() {
+  // Streams hold each other, and their queued work holds memory that points back at them.
+  for (auto& [handle, stream] : machine().streams) *stream = {};
+  for (auto& [handle, context] : machine().contexts) *context.default_stream = {};
+  machine() = {};
+}
+
 void finalize() {
   if (machine().phase == Machine::Phase::fresh) fail(violation, "called before aclInit");
   if (machine().phase == Machine::Phase::finalized) fail(repeated_finalize, "already finalised");
@@ -119,7 +126,7 @@ void finalize() {
     if (count != 0) left_over += " " + what + "=" + std::to_string(count);
   }
   const int64_t violations = machine().violations;
-  machine() = {};
+  clear_machine();
   machine().phase = Machine::Phase::finalized;
   machine().violations = violations;
   if (!left_over.empty()) fail(violation, "left over:%s", left_over.c_str());
@@ -169,7 +176,7 @@ int64_t aclStandInCount(const char* what) {
 }
 
 void aclStandInReset() {
-  guarded_in_any_phase(__func__, [] { machine() = {}; });
+  guarded_in_any_phase(__func__, clear_machine);
   unread_error.clear();
 }
 

@@ -59,7 +59,7 @@ std::string to_string(const Dims& dims) {
 
 Numbers View::read(const Dims& shape) const {
   const Dims offsets = broadcast_offsets(*this, shape);
-  const size_t size = size_of(type);
+  const auto size = int64_t(size_of(type));
   Numbers values(offsets.size());
   for (size_t i = 0; i < offsets.size(); ++i) {
     values[i] = load(type, range.bytes() + offsets[i] * size);
@@ -69,7 +69,7 @@ Numbers View::read(const Dims& shape) const {
 
 void View::write(const Numbers& values, DataType from) const {
   const Dims offsets = offsets_of(dims, strides);
-  const size_t size = size_of(type);
+  const auto size = int64_t(size_of(type));
   for (size_t i = 0; i < offsets.size(); ++i) {
     store(type, range.bytes() + offsets[i] * size,
           from == type ? values[i] : convert(from, type, rounded(from, values[i])));
@@ -79,7 +79,7 @@ void View::write(const Numbers& values, DataType from) const {
 void View::copy(const View& source) const {
   const Dims to = offsets_of(dims, strides);
   const Dims from = broadcast_offsets(source, dims);
-  const size_t size = size_of(type);
+  const auto size = int64_t(size_of(type));
   for (size_t i = 0; i < to.size(); ++i) {
     std::memmove(range.bytes() + to[i] * size, source.range.bytes() + from[i] * size, size);
   }

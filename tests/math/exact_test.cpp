@@ -48,9 +48,10 @@ TYPED_TEST(Integers, DivideWithoutTrapping) {
 TYPED_TEST(Integers, SaturateWhenCastFromFloats) {
   using T = TypeParam;
   constexpr T low = std::numeric_limits<T>::min(), high = std::numeric_limits<T>::max();
+  constexpr auto top = static_cast<double>(high);
   const std::vector<std::pair<double, T>> cases = {
-      {not_a_number, 0}, {infinity, high},   {-infinity, low}, {2.9, 2},        {-0.9, 0},
-      {high, high},      {high + 1.0, high}, {low, low},       {low - 1.0, low}};
+      {not_a_number, 0}, {infinity, high}, {-infinity, low}, {2.9, 2},        {-0.9, 0},
+      {top, high},       {top + 1, high},  {low, low},       {low - 1.0, low}};
   for (const auto& [value, expected] : cases) {
     EXPECT_EQ(opdock::cast<T>(value), expected) << value;
     EXPECT_EQ(opdock::cast<T>(static_cast<float>(value)), expected) << value;
