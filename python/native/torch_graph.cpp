@@ -175,7 +175,8 @@ std::pair<std::unique_ptr<TorchGraph>, Positions> TorchGraph::forward(const Posi
                                    recomputes)
                     .forward;
   std::vector<int> saved(whole.outputs.begin() + int64_t(seeded.size()), whole.outputs.end());
-  std::ranges::stable_partition(saved, [&](int value) { return !whole.values[value].weak; });
+  std::stable_partition(saved.begin(), saved.end(),
+                        [&](int value) { return !whole.values[value].weak; });
   whole.outputs.resize(seeded.size());
 
   std::vector<int> known = whole.inputs;
