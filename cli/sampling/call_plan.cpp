@@ -155,7 +155,7 @@ class CallPlanner::Attempt final : Scope<int64_t> {
     }
     if (const int input = index_of(op_.inputs, name); input >= 0) {
       if (shapes_of(input).empty()) return {};
-      const Value<int64_t> tensor = {TensorId{input}};
+      Value<int64_t> tensor = {TensorId{input}};
       if (!op_.inputs[input].variadic) return tensor;
       return {Value<int64_t>::List(shapes_of(input).size(), tensor)};
     }

@@ -197,7 +197,7 @@ void add_torch_bridge(nb::module_& module) {
              nb::arg());
   add_torch_node(module);
   // The slot stays, so only a look at the class, as Dynamo takes, finds the function.
-  module.def("show_call_as", [](nb::type_object type, nb::handle function) {
+  module.def("show_call_as", [](const nb::type_object& type, nb::handle function) {
     auto* raw = reinterpret_cast<PyTypeObject*>(type.ptr());
     nb::borrow<nb::dict>(raw->tp_dict)["__call__"] = function;
     PyType_Modified(raw);

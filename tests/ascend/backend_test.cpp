@@ -140,6 +140,7 @@ TEST_F(Ascend, ServesSeveralThreads) {
   const Tensor shared = on(card, {1, 2, 3});
   synchronize(card);
   std::vector<std::jthread> threads;
+  threads.reserve(6);
   for (int number = 0; number < 6; ++number) {
     threads.emplace_back([&, number] {
       const Device device = number % 3 == 1 ? second_card : card;

@@ -137,7 +137,7 @@ void run_grid(const Entry* entry, unsigned blocks, unsigned threads, const std::
   Dl_info module{};
   dladdr(entry, &module);
   module_base = module.dli_fbase;
-  std::memcpy(parameter, bytes.data(), bytes.size());
+  bytes.copy(static_cast<char*>(parameter), bytes.size());
   with_device_memory([&] {
     for (unsigned block = blocks; block-- > 0;) run_block(block, threads);
   });

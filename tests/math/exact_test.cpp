@@ -37,7 +37,7 @@ TYPED_TEST(Integers, DivideWithoutTrapping) {
     EXPECT_EQ(opdock::mod(a, T(0)), 0);
     for (const T b : values) {
       if (b == 0) continue;
-      const auto wide = static_cast<__int128_t>(a);
+      const auto wide = static_cast<__int128_t>(+a);
       EXPECT_EQ(opdock::div(a, b), static_cast<T>(wide / b)) << +a << " / " << +b;
       EXPECT_EQ(opdock::mod(a, b), static_cast<T>(wide % b)) << +a << " % " << +b;
     }
