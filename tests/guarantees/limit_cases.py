@@ -119,8 +119,7 @@ def measure(work):
 
 def main():
     resource.setrlimit(resource.RLIMIT_CPU, (SECONDS_CAP, SECONDS_CAP))
-    if "san" not in os.environ.get("LD_PRELOAD", ""):  # a sanitizer reserves terabytes
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     _, case = CASES[sys.argv[1]]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

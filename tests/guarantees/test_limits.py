@@ -56,9 +56,8 @@ def test_formulas_that_expand_without_measure_are_refused(run_python, tmp_path, 
     chain = [formula_op(f"Op{index}", formula.format(index + 1)) for index in range(count - 1)]
     text = schema_text("chain", [*chain, formula_op(f"Op{count - 1}", "x")])
     source = """
-        import os, resource, sys, opdock
-        if "san" not in os.environ.get("LD_PRELOAD", ""):
-            resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
+        import resource, sys, opdock
+        resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
         try:
             opdock.load(sys.argv[1]).ops.Op0([1.0])
         except (ValueError, opdock.LoadError) as error:

@@ -1,0 +1,17 @@
+add_executable(mistakes mistakes.cpp)
+set_target_properties(mistakes PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_options(mistakes PRIVATE -O0)
+target_link_libraries(mistakes PRIVATE opdock opdock_internal)
+
+function(expect_report sanitizer mistake report)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*${sanitizer}")
+    add_test(NAME ${sanitizer}_sees_${mistake} COMMAND mistakes ${mistake})
+    set_tests_properties(${sanitizer}_sees_${mistake} PROPERTIES PASS_REGULAR_EXPRESSION "${report}")
+  endif()
+endfunction()
+
+expect_report(address small_overrun use-after-poison)
+expect_report(address large_overrun use-after-poison)
+expect_report(address use_after_release use-after-poison)
+expect_report(address leak "detected memory leaks")
+expect_report(thread race "data race")
