@@ -29,9 +29,10 @@ suite_sanitize() {
   clear_reports
   # A sanitizer calls dlopen in its own name, so the caller's $ORIGIN is lost.
   GTEST_FILTER=-Loading.FindsLibrariesThroughOrigin run_ctest
+  OPDOCK_SANITIZER_RUNTIME=$runtimes/libclang_rt.asan-$(uname -m).so
+  export OPDOCK_SANITIZER_RUNTIME OPDOCK_PLAIN_PYTHON=$python
   # docs/guarantees.md says why the rest is left out.
-  OPDOCK_PLAIN_PYTHON=$python OPDOCK_SANITIZER_RUNTIME=$runtimes/libclang_rt.asan-$(uname -m).so \
-    python=$root/tests/sanitizers/python run_pytest --capture=sys \
+  python=$root/tests/sanitizers/python run_pytest --capture=sys \
     tests/ops tests/python tests/cli/test_{inspect,run}.py \
     -k 'not (million_calls or on_fibers or saved_all_or_none)'
   finish_tests
