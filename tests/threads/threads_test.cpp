@@ -108,7 +108,8 @@ class Threads : public testing::Test {
     });
     crowd_.add("free another thread's tensor", 2, [&](int round) {
       const Tensor received = mailbox_.exchange(ones({1 + round % 300}));
-      if (received) EXPECT_THAT(values(received), Each(1));
+      if (!received) return;
+      EXPECT_THAT(values(received), Each(1));
     });
     crowd_.add("call from a new thread", 1, [&](int) {
       std::jthread([&] { EXPECT_THAT(values(small_ * small_), ElementsAre(4, 16)); });
