@@ -82,6 +82,10 @@ def rows() -> Iterator[Row]:
         )
     yield row("AddN 2 x [128, 96]", add_n, add_all, [data(128, 96) for _ in range(2)])
     yield row("AddN 8 x 2^22", add_n, add_all, [data(1 << 22) for _ in range(8)])
+    tensors = [opdock.from_dlpack(data(1 << 22)) for _ in range(8)]
+    source, target = (torch.from_numpy(data(9 << 21)) for _ in range(2))
+    copy = {"a copy of as many bytes": lambda: target.copy_(source)}
+    yield compare("AddN 8 x 2^22, against bandwidth", lambda: ops.AddN(tensors), copy)
     for name, arrays in {
         "float32 [16384, 1024] - [1024]": [data(16384, 1024), data(1024)],
         "float32 [2^22, 3] - [3]": [data(1 << 22, 3), data(3)],

@@ -48,16 +48,24 @@ struct Smallest {
   static T combine(T a, T b) { return opdock::min(a, b); }
 };
 
+template <class Value>
+void prefetch(const Value* values, int64_t count, int64_t ahead) {
+  for (int64_t line = 0; line < count * int64_t(sizeof(Value)); line += 64) {
+    __builtin_prefetch(reinterpret_cast<const char*>(values) + ahead + line, 0, 2);
+  }
+}
+
 /// Keeps `Lanes` totals in registers. With a narrower `width`, each row is read together with the
 /// start of the next, and those lanes are dropped.
 template <class Op, class Value, int64_t Lanes>
 void accumulate_in_registers(typename Op::Total* totals, const Value* values, int64_t rows,
-                             int64_t width) {
+                             int64_t width, int64_t ahead) {
   typename Op::Total held[Lanes];
   // Arrays of totals have room for a whole set of lanes behind them.
   std::copy_n(totals, Lanes, held);
   if constexpr (Op::is_associative) {
     for (; rows >= 4; rows -= 4, values += 4 * width) {
+      prefetch(values, 4 * Lanes, ahead);
 #pragma GCC unroll 1
       for (int64_t lane = 0; lane < Lanes; ++lane) {
         const auto first = Op::combine(values[lane], values[width + lane]);
@@ -67,6 +75,7 @@ void accumulate_in_registers(typename Op::Total* totals, const Value* values, in
     }
   }
   for (; rows > 0; --rows, values += width) {
+    prefetch(values, Lanes, ahead);
 #pragma GCC unroll 1
     for (int64_t lane = 0; lane < Lanes; ++lane) held[lane] = Op::combine(held[lane], values[lane]);
   }
@@ -76,25 +85,33 @@ void accumulate_in_registers(typename Op::Total* totals, const Value* values, in
 }
 
 template <class Op, class Value>
-void accumulate(void* all_totals, const void* all_values, int64_t rows, int64_t width) {
+void accumulate(void* all_totals, const void* all_values, int64_t rows, int64_t width,
+                int64_t ahead) {
   auto* __restrict totals = static_cast<typename Op::Total*>(all_totals);
   const auto* __restrict values = static_cast<const Value*>(all_values);
+  constexpr int64_t strip = 256 / sizeof(Value);
   if (width <= reduction_lanes && rows > 1) {
     const int64_t lanes = width <= few_lanes ? few_lanes : reduction_lanes;
     const int64_t inside =
         rows -
         (width == lanes ? 0 : std::min(rows, int64_t(uint32_t(lanes - 1) / uint32_t(width))));
     if (lanes == few_lanes) {
-      accumulate_in_registers<Op, Value, few_lanes>(totals, values, inside, width);
+      accumulate_in_registers<Op, Value, few_lanes>(totals, values, inside, width, ahead);
     } else {
-      accumulate_in_registers<Op, Value, reduction_lanes>(totals, values, inside, width);
+      accumulate_in_registers<Op, Value, reduction_lanes>(totals, values, inside, width, ahead);
     }
     rows -= inside;
     values += inside * width;
   }
   for (; rows > 0; --rows, values += width) {
-    for (int64_t column = 0; column < width; ++column)
-      totals[column] = Op::combine(totals[column], values[column]);
+    int64_t column = 0;
+    for (; column + strip <= width; column += strip) {
+      prefetch(values + column, strip, ahead);
+#pragma GCC unroll 1
+      for (int64_t lane = 0; lane < strip; ++lane)
+        totals[column + lane] = Op::combine(totals[column + lane], values[column + lane]);
+    }
+    for (; column < width; ++column) totals[column] = Op::combine(totals[column], values[column]);
   }
 }
 

@@ -11,8 +11,10 @@ namespace opdock::cpu {
 inline constexpr int64_t reduction_lanes = 32;
 
 /// Combines each of `rows` dense rows of `width` into the `width` totals, in order. There must be
-/// room for `reduction_lanes` totals, and no other thread may use that room.
-using AccumulateFn = void (*)(void* totals, const void* values, int64_t rows, int64_t width);
+/// room for `reduction_lanes` totals, and no other thread may use that room. The values that
+/// come next are `ahead` bytes on; the additions would otherwise keep their loads waiting.
+using AccumulateFn = void (*)(void* totals, const void* values, int64_t rows, int64_t width,
+                              int64_t ahead);
 
 /// Sets each of `rows` totals from one dense row of `width`.
 using FoldFn = void (*)(void* totals, const void* values, int64_t rows, int64_t width);

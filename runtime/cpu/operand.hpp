@@ -54,6 +54,7 @@ class Reader {
 
   /// Whether tiles are the tensor's own memory.
   bool is_direct() const { return mode_ == Mode::dense && !widen_; }
+  bool is_dense() const { return mode_ == Mode::dense; }
   bool is_constant() const { return mode_ == Mode::periodic && period_ == 1; }
 
   /// The elements that its buffer needs beyond a tile's.

@@ -12,6 +12,9 @@ namespace {
 
 using Method = ReductionPlan::Method;
 
+// How many positions ahead a reduction asks for its input.
+constexpr int64_t prefetch_lead = 4096;
+
 /// Room for `max_totals` of the widest type.
 struct alignas(64) Totals {
   char bytes[(max_totals + reduction_lanes) * sizeof(double)];
@@ -55,13 +58,16 @@ class TaskRunner {
   }
 
   /// Combines the value at `position + i` into total `i % width`, for each i below `count`.
-  void sweep(int64_t position, int64_t count, char* totals, int64_t width) {
+  void sweep(int64_t position, int64_t count, char* totals, int64_t width,
+             int64_t lead = prefetch_lead) {
     for (int64_t column = 0; count > 0;) {
       const auto [values, at_hand] = values_at(position);
       const int64_t usable = std::min(count, at_hand);
       const int64_t rows = column == 0 && usable >= 2 * width ? usable / width : 1;
       const int64_t columns = std::min(usable, width - column);
-      loops_.accumulate_values(totals + column * loops_.total_size, values, rows, columns);
+      const intptr_t upcoming = tiles_.source_of(position + lead);
+      const int64_t ahead = upcoming ? upcoming - reinterpret_cast<intptr_t>(values) : 0;
+      loops_.accumulate_values(totals + column * loops_.total_size, values, rows, columns, ahead);
       column = column + columns == width ? 0 : column + columns;
       position += rows * columns;
       count -= rows * columns;
@@ -132,7 +138,7 @@ class TaskRunner {
     if (plan_.blocks_per_slab > 0) {
       for (int64_t row = 0; row < rows; ++row) {
         allow_until(start + row * width + total_count);
-        sweep(start + row * width, total_count, held_.bytes, total_count);
+        sweep(start + row * width, total_count, held_.bytes, total_count, width);
       }
     } else {
       const int64_t slabs = results.count / layout_.kept;
@@ -146,7 +152,7 @@ class TaskRunner {
         loops_.reset(folded_.bytes, total_count);
         for (int64_t slab = 0; slab < slabs; ++slab) {
           loops_.accumulate_totals(total(folded_, slab * width), total(held_, slab * wide),
-                                   plan_.rows_abreast, width);
+                                   plan_.rows_abreast, width, 0);
         }
         std::swap(sums, other);
       }
@@ -203,7 +209,7 @@ class ReductionLaunch final : public GroupLaunch {
     });
 
     if (chunks > 1) {
-      loops_.accumulate_totals(partials, partials + row_bytes, chunks - 1, result_count);
+      loops_.accumulate_totals(partials, partials + row_bytes, chunks - 1, result_count, 0);
       finish(partials, {0, result_count}, results);
     } else if (chunks == 0) {
       Totals identity;

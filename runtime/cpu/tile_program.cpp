@@ -10,9 +10,12 @@ namespace opdock::cpu {
 namespace {
 
 // The buffers of a tile share L1 with the operands that pass through it.
-constexpr int64_t tile_budget_bytes = 20 << 10;
+constexpr int64_t tile_budget_bytes = 24 << 10;
 constexpr int64_t min_tile = 64;
 constexpr int64_t max_tile = 4096;
+
+// From main memory, longer runs of each operand gain more than the misses in L1 lose.
+constexpr int64_t long_tile_bytes = 20 << 20;
 
 // Beyond what a core's share of the last-level cache holds, a result is evicted before it is read.
 constexpr int64_t streaming_bytes = 36 << 20;
@@ -55,7 +58,7 @@ std::vector<int> last_uses(const Group& group) {
 
 TileProgram::TileProgram(const Group& group, const Iteration& iteration) {
   const int64_t bytes = bytes_moved(group, iteration.count);
-  streams_ = bytes >= streaming_bytes;
+  streams_ = !group.outputs.empty() && bytes >= streaming_bytes;
   guessed_cost_ = 0.02F * float(bytes) / float(std::max<int64_t>(iteration.count, 1)) +
                   0.1F * float(group.nodes.size() + 1);
   const bool copies_bits = is_plain_copy(group);
@@ -64,9 +67,10 @@ TileProgram::TileProgram(const Group& group, const Iteration& iteration) {
 
   const bool is_direct = scratch_end_.per_element == 0 && group.nodes.size() <= 1 &&
                          group.outputs.size() + (group.reduction ? 1 : 0) <= 1 && !streams_;
+  const int64_t budget = bytes >= long_tile_bytes ? 2 * tile_budget_bytes : tile_budget_bytes;
   const int64_t bytes_per_position = scratch_end_.per_element + 2 * sizeof(float);
-  tile_ = std::clamp(int64_t(std::bit_floor(uint64_t(tile_budget_bytes / bytes_per_position))),
-                     min_tile, max_tile);
+  tile_ = std::clamp(int64_t(std::bit_floor(uint64_t(budget / bytes_per_position))), min_tile,
+                     max_tile);
   staging_ = add_buffer(sizeof(uint16_t), max_period);
   if (is_direct &&
       (group.outputs.empty() || (passes_.back().stores.empty() && passes_[0].stores.empty()))) {
@@ -86,6 +90,8 @@ void TileProgram::add_inputs(const Group& group, const Iteration& iteration, boo
   for (size_t index = 0; index < group.inputs.size(); ++index) {
     const DType dtype = memory_dtype(group.inputs[index], copies_bits);
     Input& input = inputs_.emplace_back(Input{{dtype, iteration.shape, iteration.strides[index]}});
+    if (input.reader.is_dense() && first_dense_input_.operand < 0)
+      first_dense_input_ = {int(index), size_of(dtype)};
     if (input.reader.is_direct()) {
       slots_.push_back({int(index), size_of(dtype)});
       continue;

@@ -71,6 +71,7 @@ class TileProgram {
   int64_t tile_ = 0;
   int64_t boundary_ = 0;
   int reduced_slot_ = 0;
+  Slot first_dense_input_;
   size_t max_operands_ = 0;
   bool streams_ = false;
   float guessed_cost_ = 0;
@@ -88,6 +89,14 @@ class TileRunner {
 
   /// Computes and stores a tile that starts at `position`, and returns its length: `most`, or less.
   int64_t run(int64_t position, int64_t most);
+
+  /// Where in memory the first dense input has this position, for prefetching; 0 without one.
+  intptr_t source_of(int64_t position) const {
+    const TileProgram::Slot& input = program_.first_dense_input_;
+    return input.operand < 0
+               ? 0
+               : reinterpret_cast<intptr_t>(pointers_[input.operand]) + position * input.step;
+  }
 
   int64_t tile_length() const { return program_.tile_; }
 
