@@ -25,8 +25,9 @@ int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 void plan_chunks(ReductionPlan& plan, int64_t length, int64_t shortest, int64_t multiple) {
   const int64_t wanted = std::min(divide_up(enough_tasks, plan.block_count),
                                   max_partials / plan.layout.result_count());
-  const int64_t even = divide_up(length, std::max<int64_t>(wanted, 1));
-  plan.chunk_length = divide_up(std::max(even, shortest), multiple) * multiple;
+  const int64_t chunks = std::clamp(length / shortest, int64_t{1}, std::max<int64_t>(wanted, 1));
+  // Chunks of one length give each thread the same share.
+  plan.chunk_length = divide_up(divide_up(length, chunks), multiple) * multiple;
   plan.chunk_count = divide_up(length, plan.chunk_length);
 }
 

@@ -10,11 +10,12 @@ namespace opdock::cpu {
 namespace {
 
 // The buffers of a tile share L1 with the operands that pass through it.
-constexpr int64_t tile_budget_bytes = 24 << 10;
+constexpr int64_t tile_budget_bytes = 20 << 10;
+constexpr int64_t long_tile_budget_bytes = 48 << 10;
 constexpr int64_t min_tile = 64;
 constexpr int64_t max_tile = 4096;
 
-// From main memory, longer runs of each operand gain more than the misses in L1 lose.
+// Where main memory is mostly read, longer runs gain more than the misses in L1 lose.
 constexpr int64_t long_tile_bytes = 20 << 20;
 
 // Beyond what a core's share of the last-level cache holds, a result is evicted before it is read.
@@ -67,7 +68,9 @@ TileProgram::TileProgram(const Group& group, const Iteration& iteration) {
 
   const bool is_direct = scratch_end_.per_element == 0 && group.nodes.size() <= 1 &&
                          group.outputs.size() + (group.reduction ? 1 : 0) <= 1 && !streams_;
-  const int64_t budget = bytes >= long_tile_bytes ? 2 * tile_budget_bytes : tile_budget_bytes;
+  const bool mostly_reads = group.inputs.size() > 4 * group.outputs.size();
+  const int64_t budget =
+      bytes >= long_tile_bytes && mostly_reads ? long_tile_budget_bytes : tile_budget_bytes;
   const int64_t bytes_per_position = scratch_end_.per_element + 2 * sizeof(float);
   tile_ = std::clamp(int64_t(std::bit_floor(uint64_t(budget / bytes_per_position))), min_tile,
                      max_tile);
