@@ -134,7 +134,8 @@ class Registry {
   ActivePlugin* active_from(const fs::path& path) {
     const FileIdentity identity = identity_of(path);
     const auto found = std::ranges::find_if(active_, [&](const ActivePlugin& active) {
-      return identity_of(active.plugin->path) == identity;
+      // The path decides first, since the file may be replaced between two looks at it.
+      return active.plugin->path == path || identity_of(active.plugin->path) == identity;
     });
     return found == active_.end() ? nullptr : &*found;
   }
